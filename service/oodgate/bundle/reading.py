@@ -1,0 +1,76 @@
+"""Open a bundle, refusing one that is damaged or too new."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from numpy.typing import NDArray
+from safetensors.numpy import load
+
+from oodgate.bundle import manifest as layout
+from oodgate.bundle.manifest import FORMAT_VERSION, MANIFEST_FILE, Manifest
+from oodgate.calibration import Calibration
+from oodgate.datasets.sample import path_text
+from oodgate.errors import OodgateError, one_line
+from oodgate.options import Precision
+
+
+@dataclass(frozen=True)
+class Bundle:
+    path: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> Self:
+        """Read the manifest and check every file against its hash."""
+        path = Path(path)
+        manifest = read_manifest(path)
+        for name in sorted({*layout.REQUIRED_FILES, *manifest.files}):
+            if not (path / name).is_file():
+                raise _damaged(path, f"{name} is missing")
+            with (path / name).open("rb") as file:
+                if hashlib.file_digest(file, "sha256").hexdigest() != manifest.files.get(name):
+                    raise _damaged(path, f"{name} does not match its SHA-256")
+        return cls(path, manifest)
+
+    @property
+    def name(self) -> str:
+        return path_text(Path(os.path.normpath(self.path.absolute())).name)
+
+    @property
+    def graphs(self) -> dict[Precision, Path]:
+        names = layout.GRAPH_FILES.items()
+        return {key: self.path / name for key, name in names if name in self.manifest.files}
+
+    def arrays(self, name: str) -> dict[str, NDArray[Any]]:
+        return load((self.path / name).read_bytes())
+
+    def calibration(self, precision: Precision) -> Calibration:
+        return Calibration(self.arrays(layout.CALIBRATION_FILE)[layout.calibrated_by(precision)])
+
+
+def read_manifest(path: Path) -> Manifest:
+    if not path.exists():
+        raise OodgateError(f"{path} does not exist.")
+    if not (path / MANIFEST_FILE).is_file():
+        raise OodgateError(f"{path} is not a bundle: it has no {MANIFEST_FILE}.")
+    try:
+        fields = json.loads((path / MANIFEST_FILE).read_bytes())
+        if (version := fields["format_version"]) > FORMAT_VERSION:
+            raise OodgateError(
+                f"The bundle {path} has format version {version}, which is newer than this "
+                f"oodgate reads ({FORMAT_VERSION}). Upgrade oodgate."
+            )
+        manifest = Manifest.model_validate(fields)
+    except (KeyError, TypeError, ValueError) as error:
+        raise _damaged(path, f"{MANIFEST_FILE} is not valid ({one_line(error)})") from error
+    if manifest.id != layout.content_id(fields):
+        raise _damaged(path, f"{MANIFEST_FILE} was changed after it was written")
+    return manifest
+
+
+def _damaged(path: Path, cause: str) -> OodgateError:
+    return OodgateError(f"The bundle {path} is damaged: {cause}.")

@@ -1,0 +1,61 @@
+"""The one place where the service package reaches into the training package, and only on use."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from oodgate.bundle import Bundle, check_destination
+from oodgate.datasets import Dataset
+from oodgate.errors import needs_extra
+from oodgate.options import Device
+
+_SET_NAME = re.compile(r"\w{2,}:\w+")
+
+
+def open_data(arguments: Sequence[str]) -> Dataset:
+    return Dataset(*map(_locate, arguments))
+
+
+def _locate(argument: str) -> Path:
+    path = Path(argument).expanduser() if argument.startswith("~/") else Path(argument)
+    if path.exists() or not _SET_NAME.fullmatch(argument):
+        return path
+    with needs_extra("train"):
+        from oodgate_training.named_sets import named_set
+    return named_set(argument)
+
+
+def fit(
+    data: Sequence[str],
+    out: Path,
+    calibration: Sequence[str] = (),
+    device: Device = "auto",
+    force: bool = False,
+    **flags: Any,
+) -> Bundle:
+    from oodgate_training.settings import FitSettings
+
+    # What can be refused without PyTorch is refused before the seconds that it takes to load.
+    settings = FitSettings.resolve(**flags)
+    check_destination(out, force)
+    images, held_out = open_data(data), open_data(calibration) if calibration else None
+    with needs_extra("train"):
+        from oodgate_training.fitting import fit
+    return fit(images, out, settings, calibration=held_out, device=device, force=force)
+
+
+def export(
+    path: Path, calibration: Sequence[str], out: Path, device: Device, force: bool
+) -> Bundle:
+    check_destination(out, force)
+    bundle, held_out = Bundle.open(path), open_data(calibration)
+    with needs_extra("train"):
+        from oodgate_training.fitting import export
+    return export(bundle, held_out, out, device=device, force=force)
+
+
+def write_demo_images(folder: Path) -> None:
+    with needs_extra("train"):
+        from oodgate_training.demo_images import write_demo_images
+    write_demo_images(folder)

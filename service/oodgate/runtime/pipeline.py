@@ -1,0 +1,100 @@
+"""A pool that decodes, one bounded queue, and the streams that run the graph."""
+
+import queue
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+from joblib import cpu_count
+
+from oodgate.datasets import Sample
+from oodgate.errors import ImageError
+from oodgate.images import Decoded, Decoder, ImageSource
+from oodgate.ordering import in_order
+from oodgate.runtime.graph import Graph, Outputs
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The graph's outputs for one image."""
+
+    outputs: Outputs
+    frames: int
+
+
+@dataclass(frozen=True)
+class _Job:
+    image: Decoded
+    future: Future[Reading | ImageError]
+
+
+class Pipeline:
+    """Runs one stream a core on a CPU, and one stream on a GPU.
+
+    A stream takes whatever is queued, up to the graph's batch size, and never waits for more.
+    So batches form under load, and a lone image is not delayed.
+    """
+
+    def __init__(self, graph: Graph, decoder: Decoder, threads: int | None = None) -> None:
+        self.graph = graph
+        self.decoder = decoder
+        self.threads: int = threads or cpu_count()  # which honours a container's quota
+        streams = self.threads if graph.device == "cpu" else 1
+        self.window = 2 * (streams * graph.max_batch + self.threads)
+        """How many images a caller keeps in flight to use the whole machine."""
+        self._queue: queue.Queue[_Job] = queue.Queue(2 * streams * graph.max_batch)
+        self._decoders = ThreadPoolExecutor(self.threads, "oodgate-decode")
+        self._streams = ThreadPoolExecutor(streams, "oodgate-stream")
+
+    def submit(self, image: ImageSource) -> Future[Reading | ImageError]:
+        """Start on one image. Cancelling the future drops the work that has not begun."""
+        future: Future[Reading | ImageError] = Future()
+        self._decoders.submit(self._decode, image, future)
+        return future
+
+    def map(self, samples: Iterable[Sample]) -> Iterator[tuple[Sample, Reading | ImageError]]:
+        return in_order(lambda sample: self.submit(sample.image), samples, self.window)
+
+    def _decode(self, image: ImageSource, future: Future[Reading | ImageError]) -> None:
+        if future.cancelled():
+            return
+        try:
+            self._queue.put(_Job(self.decoder.decode(image), future))
+        except ImageError as error:
+            if future.set_running_or_notify_cancel():
+                # A fresh error, since the traceback would keep the half-decoded image alive.
+                future.set_result(ImageError(str(error), error.code))
+            return
+        except Exception as error:
+            if future.set_running_or_notify_cancel():
+                future.set_exception(error)
+            return
+        try:
+            self._streams.submit(self._run_batch)
+        except RuntimeError:  # Python is exiting, and waits for us: don't leave the queue full
+            self._run_batch()
+
+    def _run_batch(self) -> None:
+        jobs: list[_Job] = []
+        with suppress(queue.Empty):
+            while len(jobs) < self.graph.max_batch:
+                job = self._queue.get_nowait()
+                if job.future.set_running_or_notify_cancel():
+                    jobs.append(job)
+        if not jobs:
+            return
+        try:
+            batch = self.graph.run([job.image.pixels for job in jobs])
+        except Exception as error:
+            for job in jobs:
+                job.future.set_exception(error)
+            return
+        for row, job in enumerate(jobs):
+            outputs = {name: values[row] for name, values in batch.items()}
+            if all(np.isfinite(value).all() for value in outputs.values()):
+                job.future.set_result(Reading(outputs, job.image.frames))
+            else:
+                message = f"The {self.graph.precision} graph gave no finite score for this image."
+                job.future.set_result(ImageError(message, "no_score"))

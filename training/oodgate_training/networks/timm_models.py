@@ -1,0 +1,95 @@
+"""Build backbones from timm, with weights from the Hugging Face Hub, a file or a checkpoint."""
+
+from pathlib import Path
+from typing import Any
+
+import timm
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from timm.models import PretrainedCfg, get_pretrained_cfg
+from torch import Tensor, nn
+
+from oodgate.bundle import BackboneSource
+from oodgate.console import say
+from oodgate.errors import OodgateError, one_line
+from oodgate_training.networks.backbone import Backbone
+
+_MAX_DEFAULT_SIZE = 224
+_WEIGHTS_FILE = "model.safetensors"
+_MAX_PARAMETERS = 500e6  # an ONNX file holds at most 2 GB
+
+
+def from_hub(name: str, input_size: int | None, revision: str | None = None) -> Backbone:
+    config = _config(name)
+    if not config.hf_hub_id:
+        raise OodgateError(f"timm has no weights for {name} on the Hub. Give some with --weights.")
+    cached = try_to_load_from_cache(config.hf_hub_id, _WEIGHTS_FILE, revision=revision)
+    weights = Path(cached if isinstance(cached, str) else _download(config.hf_hub_id, revision))
+    # The Hub's cache keeps each file in a folder named after its commit.
+    return _build(config, input_size, weights, revision=weights.parent.name)
+
+
+def from_file(name: str, input_size: int | None, weights: Path) -> Backbone:
+    if not weights.is_file():
+        raise OodgateError(f"The weights file {weights} does not exist.")
+    return _build(_config(name), input_size, weights)
+
+
+def from_state(name: str, input_size: int, state: dict[str, Tensor]) -> Backbone:
+    backbone = _build(_config(name), input_size, weights=None)
+    backbone.load_state_dict(state)
+    return backbone
+
+
+def _config(name: str) -> PretrainedCfg:
+    try:
+        config = get_pretrained_cfg(name) if timm.is_model(name) else None
+    except RuntimeError as error:
+        raise OodgateError(f"Unknown backbone {name}: {one_line(error)}.") from error
+    if config is None:
+        raise OodgateError(
+            f"Unknown backbone {name}. Give the name of a timm model, such as resnet50.a1_in1k; "
+            "a file of weights goes with --weights."
+        )
+    return config
+
+
+def _download(repository: str, revision: str | None) -> str:
+    say(f"Downloading {repository} from the Hugging Face Hub")
+    try:
+        return hf_hub_download(repository, _WEIGHTS_FILE, revision=revision)
+    except Exception as error:
+        raise OodgateError(
+            f"Cannot download {repository} ({one_line(error, 160)}). "
+            f"Offline, give its {_WEIGHTS_FILE} with --weights."
+        ) from error
+
+
+def _build(
+    config: PretrainedCfg, input_size: int | None, weights: Path | None, revision: str | None = None
+) -> Backbone:
+    name = ".".join(filter(None, (config.architecture, config.tag)))
+    size = input_size or min(config.input_size[-1], _MAX_DEFAULT_SIZE)
+    options: dict[str, Any] = {"img_size": size} if config.fixed_input_size else {}
+    if weights:
+        overlay = {"file": str(weights), "custom_load": False}
+        options |= {"pretrained": True, "pretrained_cfg_overlay": overlay}
+    try:
+        network = timm.create_model(name, num_classes=0, **options)
+    except Exception as error:
+        source = f" from {weights}" if weights else ""
+        raise OodgateError(
+            f"Cannot load {name} at {size} px{source}: {one_line(error)}."
+        ) from error
+    _check_usable(name, network, size)
+    return Backbone(network, BackboneSource(name=name, revision=revision), size)
+
+
+def _check_usable(name: str, network: nn.Module, size: int) -> None:
+    patch = getattr(getattr(network, "patch_embed", None), "patch_size", None)
+    if isinstance(patch, tuple) and size % patch[0]:
+        raise OodgateError(
+            f"The input size must be a multiple of {patch[0]} for {name}, "
+            f"or the image's edge would be cut off; got {size}."
+        )
+    if sum(parameter.numel() for parameter in network.parameters()) > _MAX_PARAMETERS:
+        raise OodgateError(f"{name} is too large: the limit is 500 million parameters.")

@@ -1,0 +1,44 @@
+"""The term that needs labels, and gives the class."""
+
+import warnings
+from typing import Self
+
+import torch
+from sklearn.linear_model import LogisticRegression
+from torch import Tensor
+
+from oodgate_training.settings import FitSettings
+from oodgate_training.statistics.term import UNLABELLED, Features, Term
+
+
+class Classifier(Term):
+    """Minus the largest logit of a linear probe, trained with every class weighted equally."""
+
+    weight = 3.0
+    directions: Tensor
+    biases: Tensor
+    classes: Tensor
+
+    @classmethod
+    def fit(cls, features: Features, settings: FitSettings) -> Self | None:
+        labelled = features.classes != UNLABELLED
+        if len(features.classes[labelled].unique()) < 2:
+            return None
+        model = LogisticRegression(C=10, class_weight="balanced", max_iter=300)
+        # It warns of many small classes and of its last iteration; neither harms a probe.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            model.fit(features.values[labelled].numpy(), features.classes[labelled].numpy())
+        directions, biases = torch.from_numpy(model.coef_), torch.from_numpy(model.intercept_)
+        if len(directions) == 1:  # two classes share one logit
+            directions, biases = (torch.cat([-half, half]) / 2 for half in (directions, biases))
+        classes = torch.from_numpy(model.classes_)
+        return cls({"directions": directions, "biases": biases, "classes": classes})
+
+    def forward(self, features: Tensor) -> Tensor:
+        return -self._logits(features).amax(dim=1)
+
+    def predict(self, features: Tensor) -> Tensor:
+        return self.classes[self._logits(features).argmax(dim=1)].long()
+
+    def _logits(self, features: Tensor) -> Tensor:
+        return torch.addmm(self.biases, features, self.directions.T)

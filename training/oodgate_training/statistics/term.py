@@ -1,0 +1,54 @@
+"""What the terms of the score share."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import torch
+from torch import Tensor, nn
+
+from oodgate_training.settings import FitSettings
+
+UNLABELLED = -1
+State = dict[str, Tensor]
+
+
+@dataclass(frozen=True)
+class Features:
+    values: Tensor
+    """(images, features), centred, with a mean squared length of 1."""
+    classes: Tensor
+    """(images,) class numbers, or UNLABELLED."""
+
+
+class Term(nn.Module, ABC):
+    """Maps (batch, features) to (batch,) values. Higher is more OOD."""
+
+    weight: ClassVar[float]
+    """Its share in the score, relative to the other terms."""
+
+    def __init__(self, state: State) -> None:
+        """Rebuild a term from its `state_dict()`."""
+        super().__init__()
+        for name, tensor in state.items():
+            self.register_buffer(name, tensor.float().contiguous())
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, features: Features, settings: FitSettings) -> Self | None:
+        """None if the term does not apply to this data."""
+
+
+def squared_distances(queries: Tensor, points: Tensor, point_norms: Tensor) -> Tensor:
+    """(q, d) and (p, d) -> (q, p), given the points' squared lengths."""
+    cross = torch.addmm(point_norms, queries, points.T, alpha=-2)
+    return (cross + queries.square().sum(dim=1, keepdim=True)).clamp(min=0)
+
+
+def log_distance(squared: Tensor) -> Tensor:
+    """Distances are skewed, and their logarithms much less so: no one term swamps the sum."""
+    return 0.5 * (squared + 1e-8).log()
+
+
+def with_prefix(state: State, prefix: str) -> State:
+    return {key.removeprefix(prefix): state[key] for key in state if key.startswith(prefix)}
