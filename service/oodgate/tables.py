@@ -22,6 +22,11 @@ def write_results(results: Iterable[Result], path: Path) -> None:
     """Write the format that the suffix names. A bad path is refused before any result is read."""
     if (write := _WRITERS.get(path.suffix.lower())) is None:
         raise OodgateError(f"{path} must end in one of {', '.join(_WRITERS)}.")
+    if write is _write_parquet and path.is_file() and path.stat().st_size:
+        from oodgate.datasets.parquet import ParquetImages
+
+        if ParquetImages(path).image_column:
+            raise OodgateError(f"{path} holds images, which the results would overwrite.")
     with replacing(path) as draft:
         write(results, draft)
 

@@ -45,6 +45,8 @@ def _prepare_process() -> None:
     # Unwind as on Ctrl-C, so that drafts are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     logging.basicConfig(format="%(message)s")
+    for codec in ("imagecodecs", "tifffile"):  # a bad image's own error names the cause
+        logging.getLogger(codec).setLevel(logging.CRITICAL)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
 
     from PIL import Image

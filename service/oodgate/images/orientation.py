@@ -2,7 +2,7 @@
 
 from PIL import ExifTags, Image
 
-_TURNS = {
+TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
@@ -20,14 +20,10 @@ def pending_turn(image: Image.Image) -> Image.Transpose | None:
     are fine.
     """
     try:
-        return _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+        return TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     except Exception:
         return None
 
 
-def upright_size(image: Image.Image) -> tuple[int, int]:
-    """Width and height as displayed, from the header alone."""
-    # Only these formats keep the tag in their header and still report the stored size.
-    turn = pending_turn(image) if "exif" in image.info else None
-    keeps_axes = (None, _TURNS[2], _TURNS[3], _TURNS[4])
-    return image.size if turn in keeps_axes else (image.height, image.width)
+def turned_size(size: tuple[int, int], turn: Image.Transpose | None) -> tuple[int, int]:
+    return size if turn in (None, TURNS[2], TURNS[3], TURNS[4]) else (size[1], size[0])

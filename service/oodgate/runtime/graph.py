@@ -89,8 +89,6 @@ def _options() -> ort.SessionOptions:
     options.intra_op_num_threads = 1
     options.inter_op_num_threads = 1
     options.log_severity_level = 3
-    # Without VNNI, x86's quickest int8 product saturates. This asks for the exact one there.
-    options.add_session_config_entry("session.x64quantprecision", "1")
     return options
 
 

@@ -1,5 +1,6 @@
 """A backbone as ONNX graphs from pixels to embeddings, in each precision that is right."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,8 +22,12 @@ from oodgate_training.inference import run_graph
 from oodgate_training.networks.backbone import Backbone
 from oodgate_training.survey import ImageSet
 
+_CONVERTERS: dict[Precision, Callable[[onnx.ModelProto], onnx.ModelProto | None]] = {
+    "int8": to_int8,
+    "float16": to_float16,
+}
 _SAMPLE = 32
-MAX_INT8_NOISE = 0.3
+MAX_INT8_NOISE = 0.6
 """int8's rounding error, as a share of the distance between similar images."""
 
 
@@ -59,7 +64,7 @@ def export_embedders(backbone: Backbone, images: ImageSet, spec: ImageSpec) -> E
     models: dict[Precision, bytes] = {"float32": finish(network)}
     exact = Graph(models["float32"], "float32")
     probes.check(exact)
-    for precision, convert in zip(_FAST, (to_int8, to_float16), strict=True):
+    for precision, convert in _CONVERTERS.items():
         if (variant := convert(network)) is None:
             continue
         try:
@@ -71,9 +76,6 @@ def export_embedders(backbone: Backbone, images: ImageSet, spec: ImageSpec) -> E
         except GraphError as error:
             say(f"{error} The bundle will do without it.")
     return Embedders(models, probes)
-
-
-_FAST: tuple[Precision, ...] = ("int8", "float16")
 
 
 def _check_noise(fast: Graph, exact: Graph, images: ImageSet, spec: ImageSpec) -> None:

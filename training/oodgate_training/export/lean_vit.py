@@ -56,9 +56,9 @@ class _LeanBlock(nn.Module):
             kv_num_heads=self.heads,
             scale=self.scale,
         )
-        tokens = tokens + self.projection(attended)
-        tokens = tokens + self.mlp(self.norm2(tokens))
-        return tokens
+        tokens = torch.add(tokens, self.projection(attended))
+        change: Tensor = self.mlp(self.norm2(tokens))
+        return tokens + change
 
 
 def _is_plain(block: Any) -> bool:

@@ -31,7 +31,13 @@ def from_hub(name: str, input_size: int | None, revision: str | None = None) -> 
 def from_file(name: str, input_size: int | None, weights: Path) -> Backbone:
     if not weights.is_file():
         raise OodgateError(f"The weights file {weights} does not exist.")
-    return _build(_config(name), input_size, weights)
+    # timm leaves random whatever the file lacks, without an error. Two loads then differ.
+    first, second = (_build(_config(name), input_size, weights) for _ in range(2))
+    for (key, one), other in zip(first.named_parameters(), second.parameters(), strict=True):
+        if not one.equal(other):
+            missing = key.removeprefix("network.")
+            raise OodgateError(f"Cannot load {name} from {weights}: it lacks {missing}.")
+    return first
 
 
 def from_state(name: str, input_size: int, state: dict[str, Tensor]) -> Backbone:

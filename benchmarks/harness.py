@@ -1,0 +1,57 @@
+"""What the benchmarks share: arguments, bundles, inputs and tables."""
+
+import argparse
+import io
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from oodgate.datasets import Dataset
+
+OODGATE = (sys.executable, "-m", "oodgate")
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument("data", type=Path, help="the folder that docs/benchmarks.md describes")
+    arguments.add_argument(
+        "--bundles", type=Path, default=Path("models/benchmarks"), help="kept for later runs"
+    )
+    return arguments
+
+
+def fitted(train: Path, folder: Path, labels: bool = True) -> Path:
+    """A bundle with default settings, fitted now unless an earlier run left it."""
+    bundle = folder / f"{train.parent.name}-{train.stem}{'' if labels else '-no-labels'}"
+    if not bundle.exists():
+        flags = [] if labels else ["--no-labels"]
+        subprocess.run(
+            [*OODGATE, "fit", train, "--out", bundle, *flags], check=True, stdout=sys.stderr
+        )
+    return bundle
+
+
+def files_in(path: Path, count: int | None = None) -> list[bytes]:
+    images = (sample.image for sample in islice(Dataset(path), count))
+    return [image for image in images if isinstance(image, bytes)]
+
+
+def enlarged(photo: bytes, size: tuple[int, int] = (4032, 3024)) -> bytes:
+    """A photo as a 12-megapixel JPEG, with grain so that it is as large as a phone's."""
+    pixels = np.asarray(Image.open(io.BytesIO(photo)).resize(size, Image.Resampling.BICUBIC))
+    grain = np.random.default_rng(0).integers(-6, 7, (*pixels.shape[:2], 1), dtype=np.int16)
+    image = Image.fromarray((pixels + grain).clip(0, 255).astype(np.uint8))
+    image.save(buffer := io.BytesIO(), "JPEG", quality=90)
+    return buffer.getvalue()
+
+
+def print_table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """In Markdown."""
+    for row in (titles, ["---"] * len(titles), *rows):
+        print("| " + " | ".join(map(str, row)) + " |")
+    print(flush=True)

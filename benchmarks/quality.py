@@ -1,0 +1,93 @@
+"""Detection quality with default settings, and how well graphs and copies agree."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.copies import png_gaps, widest_gap
+from benchmarks.harness import files_in, fitted, parser, print_table
+from oodgate import Detector
+from oodgate.datasets import Dataset
+from oodgate.evaluation import Scored, evaluate, report
+
+FAR = {name: f"cifar/ood-{name}" for name in ("tinyimagenet", "svhn", "textures", "places")}
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    train: str
+    known: str
+    near: str
+    far: dict[str, str]
+
+
+TASKS = (
+    Task("grocery", "grocery/train", "grocery/test-known", "grocery/test-unknown", {}),
+    Task("CIFAR-10", "cifar/cifar10-train", "cifar/cifar10-test", "cifar/cifar100-test", FAR),
+    Task("CIFAR-100", "cifar/cifar100-train", "cifar/cifar100-test", "cifar/cifar10-test", FAR),
+)
+
+
+def percent(share: float | None) -> str:
+    return "" if share is None else f"{100 * share:.1f}"
+
+
+def detection(detector: Detector, task: Task, data: Path) -> list[str]:
+    paths = {"near": task.near, **task.far}
+    sets = {name: Dataset(data / f"{path}.parquet") for name, path in paths.items()}
+    found = evaluate(detector, Dataset(data / f"{task.known}.parquet"), sets)
+    aurocs = [found.ood[name].auroc if name in found.ood else None for name in ("near", *FAR)]
+    known, near = found.in_distribution, found.ood["near"]
+    shares = (*aurocs, near.detection_rate, known.false_alarm_rate, known.accuracy)
+    return [percent(share) for share in shares]
+
+
+def agreement(bundle: Path, task: Task, data: Path) -> list[str]:
+    """Each graph's near AUROC, and how many verdicts the fast ones share with float32."""
+    known, near = (files_in(data / f"{path}.parquet") for path in (task.known, task.near))
+    aurocs, verdicts = [], []
+    for precision, max_batch in (("float32", 1), ("int8", 1), ("float16", 8)):
+        detector = Detector.load(bundle, device="cpu", precision=precision, max_batch=max_batch)
+        results = detector.score(known + near)
+        scores = [result.score for result in results]
+        inside, outside = Scored(scores[: len(known)]), Scored(scores[len(known) :])
+        aurocs.append(report(inside, {"near": outside}, detector.threshold).ood["near"].auroc)
+        verdicts.append(np.array([result.is_ood for result in results]))
+    shared = [np.mean(own == verdicts[0]) for own in verdicts[1:]]
+    return [f"{100 * share:.2f}" for share in (*aurocs, *shared)]
+
+
+def copies(detector: Detector, data: Path) -> list[str]:
+    gaps = png_gaps(detector, files_in(data / "grocery/test-known.parquet", 50))
+    return [
+        f"{gap:.2f}"
+        for gap in (widest_gap(detector, data / "formats"), *np.quantile(gaps, [0.5, 1]))
+    ]
+
+
+def main() -> None:
+    arguments = parser(__doc__).parse_args()
+    data = arguments.data
+    detected, agreed, copied = [], [], []
+    for task in TASKS:
+        for labels in (False, True):
+            bundle = fitted(data / f"{task.train}.parquet", arguments.bundles, labels)
+            detector = Detector.load(bundle)
+            name = [task.name, "yes" if labels else "no"]
+            detected.append(name + detection(detector, task, data))
+            copied.append(name + copies(detector, data))
+            if not labels:
+                agreed.append([task.name, *agreement(bundle, task, data)])
+
+    rates = ("near detected", "false alarms", "accuracy")
+    print_table(("fitted on", "labels", "near", *FAR, *rates), detected)
+    graphs = ("float32", "int8", "float16", "same verdict, int8", "same verdict, float16")
+    print_table(("fitted on", *graphs), agreed)
+    gaps = ("formats/, widest", "JPEG and PNG, median", "JPEG and PNG, widest")
+    print_table(("fitted on", "labels", *gaps), copied)
+
+
+if __name__ == "__main__":
+    main()

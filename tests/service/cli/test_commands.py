@@ -1,0 +1,111 @@
+import csv
+import json
+import socket
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from typer.main import get_command
+
+from oodgate.cli import app
+from oodgate.datasets import Dataset
+from tests.support import picture, refusal, run, stripes, succeed
+
+
+@pytest.fixture
+def folder(tmp_path):
+    picture(5000).save(tmp_path / '=1+1, "é".png')
+    (tmp_path / "broken.jpg").write_bytes(b"")
+    stripes().save(tmp_path / "odd.png")
+    return tmp_path
+
+
+def test_score_writes_the_same_rows_in_every_format(bundle, detector, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    expected = [result for _, result in detector.stream(Dataset("."))]
+    assert [result.is_ood for result in expected] == [False, None, True]
+    done = succeed("score", bundle, ".")
+    rows = [json.loads(line) for line in done.stdout.splitlines()]
+    assert rows == [result.model_dump(exclude_none=True) for result in expected]
+    assert "Scored 2, of which 1 OOD (50.0%); 1 unreadable." in done.stderr
+
+    for suffix in ("jsonl", "csv", "parquet"):
+        succeed("score", bundle, ".", "--out", f"out/rows.{suffix}")
+    assert Path("out/rows.jsonl").read_text("utf-8") == done.stdout
+    assert pq.read_table("out/rows.parquet").to_pylist() == [row.model_dump() for row in expected]
+    good, broken, odd = csv.DictReader(Path("out/rows.csv").read_text("utf-8").splitlines())
+    assert good["name"] == '\'=1+1, "é".png'
+    assert (float(odd["score"]), odd["is_ood"]) == (expected[2].score, "true")
+    assert broken["is_ood"] == ""
+    assert broken["error"] == "unreadable_image: The image is empty (0 bytes)."
+
+
+def test_score_never_overwrites_images(bundle, tmp_path):
+    pq.write_table(pa.table({"image": [b"data"]}), path := tmp_path / "images.parquet")
+    before = path.read_bytes()
+    for data in (path, tmp_path):
+        assert "holds images" in refusal("score", bundle, data, "--out", path)
+    assert path.read_bytes() == before
+
+
+def test_evaluate_writes_the_documented_json(bundle, detector, fresh_pictures, folder):
+    out, sets = folder / "report.json", (f"odd={folder / 'odd.png'}", f"[/mixed]={folder}")
+    done = succeed("evaluate", bundle, "--in", fresh_pictures, "--ood", *sets, "--json", out)
+    report = json.loads(out.read_text())
+    flagged = sum(result.is_ood for _, result in detector.stream(Dataset(fresh_pictures)))
+    assert report["in"] == {
+        "count": 120,
+        "unreadable": 0,
+        "false_alarm_rate": flagged / 120,
+        "accuracy": 1,
+    }
+    assert report["ood"]["odd"] == {
+        "count": 1,
+        "unreadable": 0,
+        "auroc": 1,
+        "aupr": 1,
+        "detection_rate": 1,
+        "ood_accepted_at_95_in": 0,
+        "in_rejected_at_95_ood": 0,
+    }
+    mixed = report["ood"]["[/mixed]"]
+    assert (mixed["count"], mixed["unreadable"], mixed["detection_rate"]) == (2, 1, 0.5)
+    assert "[/mixed]" in done.stdout
+
+
+def test_inspect_describes_the_bundle(bundle, detector):
+    assert "240 fitted on, 60 held out" in succeed("inspect", bundle).stdout
+    described = json.loads(succeed("inspect", bundle, "--json").stdout)
+    assert described["thresholds"]["int8"] == detector.threshold
+    assert described["settings"]["input_size"] == 64
+
+
+def test_mistakes_get_one_line(bundle, bundle_copy, folder):
+    (bundle_copy / "model.onnx").write_bytes(b"")
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        for arguments, cause in [
+            (["serve", bundle_copy], "damaged"),
+            (["serve", folder], "not a bundle"),
+            (["serve", bundle, "--port", taken.getsockname()[1]], "already in use"),
+            (["serve", bundle, "--tpr", 95], "between 0 and 1"),
+            (["serve", bundle, "--device", "tpu"], "tpu"),
+            (["score", bundle, "no\nsuch"], "no\\nsuch does not exist"),
+            (["score", bundle, folder, "--out", folder / "a.xlsx"], ".csv"),
+            (["evaluate", bundle, "--in", folder, "--ood", folder], "NAME=DATA"),
+            (["fit", folder], "--out"),
+            (["fit", folder, "--out", bundle], "--force"),
+            (["fit", folder, "--out", folder, "--force"], "not a bundle"),
+            (["fit", folder, "--out", folder / "new", "--tpr", 1], "tpr"),
+            (["fit", folder, "--out", folder / "new", "--config", "none.toml"], "none.toml"),
+        ]:
+            done = run(*arguments)
+            assert done.returncode != 0
+            (line,) = done.stderr.splitlines()
+            assert cause in line
+    assert "No image could be scored" in refusal("score", bundle, folder / "broken.jpg")
+
+
+def test_every_serve_option_is_an_environment_variable():
+    options = get_command(app).commands["serve"].params
+    assert [option.envvar for option in options] == [f"OODGATE_{o.name.upper()}" for o in options]

@@ -1,0 +1,94 @@
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from oodgate import Detector
+from oodgate.bundle import Bundle
+from oodgate.datasets import Dataset
+from oodgate_training import survey
+from oodgate_training.fitting import fit
+from oodgate_training.settings import FitSettings
+from oodgate_training.splits import split
+from tests.support import OODGATE, encoded, picture, stripes, succeed, write_pictures
+
+
+@pytest.fixture
+def settings(tiny_weights):
+    return FitSettings(backbone="test_vit", weights=tiny_weights, input_size=64, epochs=60)
+
+
+@pytest.mark.parametrize("precision", ["int8", "float32"])
+def test_the_threshold_comes_from_held_out_images_through_the_serving_graph(
+    bundle, pictures, precision
+):
+    _, held_out = split(Dataset(pictures), None, FitSettings())
+    detector = Detector.load(bundle, precision=precision)
+    scores = sorted(result.score for _, result in detector.stream(held_out))
+    assert scores == detector.calibration.scores.tolist()
+    assert detector.threshold == scores[57]
+
+
+def test_the_same_data_and_seed_give_the_same_bundle(bundle, pictures, settings, tmp_path):
+    again = fit(Dataset(pictures), tmp_path / "again", settings)
+    assert again.manifest == Bundle.open(bundle).manifest
+
+
+def test_a_small_untidy_folder_fits(tmp_path, settings, capsys, monkeypatch):
+    monkeypatch.setattr(survey, "_VERIFIED", 0)  # so the cut file is found only when it is used
+    folder = write_pictures(tmp_path / "images", 98)
+    (folder / "lone").mkdir()
+    stripes().save(folder / "lone/only.png")
+    picture(999).save(folder / "unlabelled.png")
+    (folder / "red/empty.jpg").touch()
+    (folder / "red/cut.png").write_bytes(encoded(picture(998))[:-300])
+    bundle = fit(Dataset(folder), tmp_path / "out", settings)
+    log = capsys.readouterr().err
+    assert "empty.jpg: The image is empty" in log
+    assert "cut.png: The PNG is truncated" in log
+    assert bundle.manifest.fitted_images + len(bundle.calibration("float32")) == 100
+    results = Detector.load(bundle.path).score([stripes(), picture(2000, "green")])
+    assert [result.label for result in results] == ["lone", "green"]
+
+
+def test_a_convolutional_backbone_on_12_bit_scans_without_labels(tmp_path):
+    def scan(image):
+        return np.asarray(image.convert("L")).astype("uint16") * 8 + 500
+
+    for number in range(100):
+        (folder := tmp_path / "scans" / str(number % 2)).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(scan(picture(number))).save(folder / f"{number}.tif")
+    flags = ("--backbone", "resnet18.a1_in1k", "--input-size", 96, "--no-labels", "--epochs", 60)
+    succeed("fit", tmp_path / "scans", "--out", tmp_path / "out", *flags)
+    detector = Detector.load(tmp_path / "out")
+    low, high = detector.bundle.manifest.image.value_ranges["integer"]
+    assert 500 < low < high < 2540
+    *normal, odd = detector.score([*(scan(picture(n)) for n in range(500, 540)), scan(stripes())])
+    assert sum(result.is_ood for result in normal) <= 8
+    assert (odd.is_ood, odd.label, detector.precision) == (True, None, "float32")
+
+
+def test_export_rebuilds_the_graphs_and_never_calibrates_on_fitted_images(
+    bundle, detector, pictures, fresh_pictures, tmp_path
+):
+    sets = ("--calibration", pictures, "--calibration", fresh_pictures)
+    done = succeed("export", bundle, *sets, "--out", tmp_path / "new")
+    assert "Left out 240" in done.stderr
+    new = Detector.load(tmp_path / "new")
+    assert len(new.calibration) == 60 + 120
+    assert new.score(stripes())[0].score == detector.score(stripes())[0].score
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_fit_harms_nothing(bundle, bundle_copy, fresh_pictures, tiny_flags, number):
+    arguments = ["fit", fresh_pictures, "--out", bundle_copy, "--force", *tiny_flags]
+    command = [*OODGATE, *map(str, arguments)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert any(line.startswith("Embedding") for line in process.stderr)
+        process.send_signal(number)
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode != 0
+    assert list(bundle_copy.parent.iterdir()) == [bundle_copy]
+    assert Bundle.open(bundle_copy).manifest == Bundle.open(bundle).manifest

@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+import torch
+from sklearn.covariance import LedoitWolf
+from sklearn.metrics import roc_auc_score
+
+from oodgate_training.settings import FitSettings
+from oodgate_training.statistics import Scorer, fit_scorer
+from oodgate_training.statistics.gaussians import Gaussians
+from oodgate_training.statistics.neighbours import Neighbours
+from oodgate_training.statistics.scorer import TERMS
+from oodgate_training.statistics.term import Features
+
+SETTINGS = FitSettings(epochs=40)
+
+
+def clusters(count, seed=0, kinds=(0, 1, 2), width=32):
+    classes = torch.tensor(kinds).repeat(count)[:count]
+    noise = torch.randn(count, width, generator=torch.Generator().manual_seed(seed))
+    return Features(torch.eye(width)[classes] + 0.05 * noise, classes)
+
+
+@pytest.mark.parametrize("name", TERMS)
+def test_every_term_is_higher_off_the_data(name):
+    term = TERMS[name].fit(clusters(300), SETTINGS)
+    values = term(torch.cat([clusters(50, 1).values, clusters(50, 2, kinds=(3, 4)).values]))
+    assert roc_auc_score(np.arange(100) >= 50, values.detach()) > 0.99
+
+
+def test_the_gaussian_term_is_the_mahalanobis_distance():
+    features, queries = clusters(30), clusters(5, 1, kinds=(0, 5)).values
+    points, classes = features.values.double().numpy(), features.classes.numpy()
+    means = np.stack([points[classes == number].mean(axis=0) for number in range(3)])
+    model = LedoitWolf(assume_centered=True).fit(points - means[classes])
+    expected = [model.mahalanobis(query - means).min() ** 0.5 for query in queries.numpy()]
+    assert Gaussians.fit(features, SETTINGS)(queries).exp() == pytest.approx(expected, rel=1e-3)
+
+
+def test_the_neighbour_term_agrees_with_a_loop():
+    features, queries = clusters(60), clusters(5, 1).values
+    points = features.values.numpy()
+    spacings = [np.sort(np.linalg.norm(points - own, axis=1))[1:11].mean() for own in points]
+    expected = [
+        np.sort(np.linalg.norm(points - query, axis=1) / np.sqrt(spacings))[:5].mean()
+        for query in queries.numpy()
+    ]
+    assert Neighbours.fit(features, SETTINGS)(queries).exp() == pytest.approx(expected, rel=1e-3)
+
+
+def test_the_reference_set_is_bounded():
+    assert len(Neighbours.fit(clusters(300), FitSettings(max_references=50)).references) == 50
+
+
+def test_unseen_normal_data_scores_about_three():
+    scores, *_ = fit_scorer(clusters(600).values, [None] * 600, SETTINGS)(clusters(500, 1).values)
+    assert scores.mean() == pytest.approx(3, abs=0.5)
+    assert 0.6 < scores.std() < 1.3
+
+
+@pytest.mark.parametrize(
+    ("values", "classes"),
+    [
+        (clusters(10, width=256).values, [None] * 10),
+        (clusters(12).values, list(range(12))),
+        (clusters(40).values, [0] * 39 + [1]),
+        (clusters(40).values, [0, 1] + [None] * 38),
+        (torch.eye(32)[[0] * 40], [None] * 40),
+        (torch.eye(32)[[0, 1] * 20], [0, 1] * 20),
+    ],
+    ids=["few images", "classes of one", "one rare", "few labels", "constant", "two points"],
+)
+def test_degenerate_data_still_tells_near_from_far(values, classes):
+    scorer = fit_scorer(values, classes, SETTINGS)
+    scores = scorer(torch.cat([values, torch.eye(values.shape[1])[-1:]]))[0]
+    assert scores.isfinite().all()
+    assert scores[-1] > scores[:-1].max() + 1
+
+
+def test_a_large_logit_far_from_the_data_does_not_hide_it():
+    features = clusters(90)
+    scorer = fit_scorer(0.01 * features.values, features.classes.tolist(), SETTINGS)
+    assert scorer(features.values)[0].min() > 10
+
+
+@pytest.mark.parametrize("kinds", [(0, 1), (0, 1, 2)])
+def test_classes_are_predicted_and_the_state_rebuilds_the_scorer(kinds):
+    features, unseen = clusters(90, kinds=kinds), clusters(30, 1, kinds)
+    scorer = fit_scorer(features.values, features.classes.tolist(), SETTINGS)
+    scores, classes = Scorer(scorer.state_dict())(unseen.values)
+    assert torch.equal(scores, scorer(unseen.values)[0])
+    assert torch.equal(classes, unseen.classes)
