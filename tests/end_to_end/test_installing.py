@@ -73,12 +73,13 @@ def test_a_git_url_installs_a_package_that_fits_and_serves(
     assert found.startswith(str(venv.folder))
 
 
-def test_the_gpu_wheel_without_a_gpu_refuses_cuda(repository, bundle, tmp_path):
+def test_the_gpu_wheel_without_a_gpu_refuses_cuda(repository, bundle, pictures, tmp_path):
     require(sysconfig.get_platform() == "linux-x86_64", "the GPU wheel is for x86 Linux")
     if shutil.which("nvidia-smi") and run(command=["nvidia-smi"]).returncode == 0:
         pytest.skip("this machine has a GPU")
     venv = borrowing_venv(tmp_path, repository, "onnxruntime-gpu")
-    assert "no GPU driver" in refusal("serve", bundle, "--device", "cuda", **venv.oodgate)
+    for command in (["serve", bundle], ["fit", pictures, "--out", "new"]):
+        assert "CUDA is not usable" in refusal(*command, "--device", "cuda", **venv.oodgate)
     assert venv.serves(bundle)
 
 

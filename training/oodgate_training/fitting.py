@@ -11,6 +11,7 @@ from oodgate.calibration import require_images
 from oodgate.console import say
 from oodgate.datasets import Dataset
 from oodgate.options import Device
+from oodgate.runtime import resolve_device
 from oodgate_training.checkpoint import Checkpoint, library_versions
 from oodgate_training.export.assembly import serving_files
 from oodgate_training.export.embedders import export_embedders
@@ -34,6 +35,7 @@ def fit(
 ) -> Bundle:
     """Fit a detector on `data`, and write its bundle to `out`."""
     check_destination(out, force)
+    device = resolve_device(device)
     recipe = find_recipe(settings.recipe)
     training, held_out = split(data, calibration, settings)
 
@@ -70,6 +72,7 @@ def export(
 ) -> Bundle:
     """Make new graphs from a bundle's checkpoint, and set their thresholds on `calibration`."""
     check_destination(out, force)
+    device = resolve_device(device)
     spec, tpr = bundle.manifest.image, bundle.manifest.tpr
     checkpoint = Checkpoint.from_bundle(bundle)
     held_out = survey(calibration).without(checkpoint.fitted)

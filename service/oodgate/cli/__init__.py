@@ -15,6 +15,7 @@ app = typer.Typer(
     help="Tell whether images are out of distribution (OOD).",
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 app.command()(fit.fit)
 app.command()(serve.serve)

@@ -12,7 +12,7 @@ DATA_HELP = "Folders, image files, Parquet files, or a torchvision set such as c
 BundleArgument = Annotated[
     Path, Argument(metavar="BUNDLE", envvar="OODGATE_BUNDLE", help="A folder that `fit` wrote.")
 ]
-DataArguments = Annotated[list[str], Argument(metavar="DATA...", help=DATA_HELP)]
+DataArguments = Annotated[list[str], Argument(metavar="DATA", help=DATA_HELP)]
 DeviceOption = Annotated[
     Device, Option(envvar="OODGATE_DEVICE", help="auto takes a GPU if one works; cuda insists.")
 ]

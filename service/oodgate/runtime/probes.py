@@ -6,7 +6,8 @@ import numpy as np
 
 from oodgate.images import Pixels
 from oodgate.options import Precision
-from oodgate.runtime.graph import Graph, GraphError, Outputs
+from oodgate.runtime.graph import Graph, Outputs
+from oodgate.runtime.sessions import GraphError
 
 
 @dataclass(frozen=True)

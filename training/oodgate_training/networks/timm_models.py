@@ -66,7 +66,7 @@ def _download(repository: str, revision: str | None) -> str:
     except Exception as error:
         raise OodgateError(
             f"Cannot download {repository} ({one_line(error, 160)}). "
-            f"Offline, give its {_WEIGHTS_FILE} with --weights."
+            f"Offline, copy it into the Hub cache, or give `fit` its {_WEIGHTS_FILE} as --weights."
         ) from error
 
 
