@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from io import BufferedIOBase
 from typing import Self
 
 import numpy as np
@@ -45,7 +46,7 @@ class Detector:
     ) -> Self:
         """Open and check a bundle, and pick the fastest graph that is right on this machine."""
         bundle = Bundle.open(path)
-        probes = Probes.from_arrays(bundle.arrays(PROBES_FILE))
+        probes = Probes.from_arrays(bundle.arrays[PROBES_FILE])
         graph = select_graph(bundle.graphs, probes, device, precision, max_batch)
         budget = MemoryBudget(memory_budget_mib * MIB)
         decoder = Decoder(bundle.manifest.image, max_megapixels, budget)
@@ -85,7 +86,9 @@ def _each(images: Iterable[ImageSource] | ImageSource) -> Iterable[ImageSource]:
     """A lone image is a list of one, not a sequence of characters, bytes or rows."""
     if isinstance(images, np.ndarray):
         return images if images.ndim == 4 or images.dtype.kind in "OU" else [images]
-    if isinstance(images, str | os.PathLike | bytes | bytearray | memoryview | Image.Image):
+    if isinstance(
+        images, str | os.PathLike | bytes | bytearray | memoryview | BufferedIOBase | Image.Image
+    ):
         return [images]
     return images
 

@@ -36,7 +36,9 @@ class MemoryBudget:
         """Hold `size` bytes for one image, waiting for other images to finish if need be.
 
         It never waits for bodies, which are released only after their images are decoded.
+        However large, an image leaves a quarter of the budget, so it doesn't shut others out.
         """
+        size = min(size, self.limit * 3 // 4)
         with self._changed:
             self._changed.wait_for(lambda: not self._pixels or self.used + size <= self.limit)
             self._pixels += size

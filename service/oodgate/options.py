@@ -10,7 +10,7 @@ PrecisionChoice = Literal["auto", "int8", "float16", "float32"]
 MIB = 2**20
 DEFAULT_TPR = 0.95
 MAX_MEGAPIXELS = 100.0
-MEMORY_BUDGET_MIB = 1024
+MEMORY_BUDGET_MIB = 512
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,12 @@
 """Write results as JSON Lines, CSV or Parquet, a row at a time."""
 
 import csv
-import secrets
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from itertools import islice
 from pathlib import Path
 
 from oodgate.errors import OodgateError
+from oodgate.outputs import replacing
 from oodgate.results import Result
 
 _ROWS_A_GROUP = 10_000
@@ -20,34 +19,11 @@ def json_line(result: Result) -> str:
 
 def write_results(results: Iterable[Result], path: Path) -> None:
     """Write the format that the suffix names. A bad path is refused before any result is read."""
-    if (write := _WRITERS.get(path.suffix.lower())) is None:
-        raise OodgateError(f"{path} must end in one of {', '.join(_WRITERS)}.")
-    if write is _write_parquet and path.is_file() and path.stat().st_size:
-        from oodgate.datasets.parquet import ParquetImages
-
-        if ParquetImages(path).image_column:
-            raise OodgateError(f"{path} holds images, which the results would overwrite.")
-    with replacing(path) as draft:
+    if path.suffix.lower() not in _FORMATS:
+        raise OodgateError(f"{path} must end in one of {', '.join(_FORMATS)}.")
+    write, mark = _FORMATS[path.suffix.lower()]
+    with replacing(path, mark) as draft:
         write(results, draft)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A draft that takes the place of `path` once it is complete."""
-    if path.is_dir():
-        raise OodgateError(f"{path} is a folder.")
-    if path.exists() and not path.is_file():  # such as /dev/stdout
-        yield path
-        return
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.new-{secrets.token_hex(4)}")
-    try:
-        draft.touch()
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _write_jsonl(results: Iterable[Result], path: Path) -> None:
@@ -92,8 +68,9 @@ def _write_parquet(results: Iterable[Result], path: Path) -> None:
             writer.write_table(pa.Table.from_pylist(group, schema))
 
 
-_WRITERS: dict[str, Callable[[Iterable[Result], Path], None]] = {
-    ".csv": _write_csv,
-    ".jsonl": _write_jsonl,
-    ".parquet": _write_parquet,
+# Each format's writer, and what its files always hold.
+_FORMATS: dict[str, tuple[Callable[[Iterable[Result], Path], None], bytes]] = {
+    ".csv": (_write_csv, b"name,score,p_value"),
+    ".jsonl": (_write_jsonl, b'"p_value":'),
+    ".parquet": (_write_parquet, b"p_value"),
 }

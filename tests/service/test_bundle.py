@@ -59,6 +59,12 @@ def test_other_line_endings_do_not_damage_the_manifest(bundle, bundle_copy):
     assert Bundle.open(bundle_copy).manifest == Bundle.open(bundle).manifest
 
 
+def test_an_open_bundle_keeps_the_threshold_that_it_checked(bundle_copy, detector):
+    opened = Bundle.open(bundle_copy)
+    (bundle_copy / "calibration.safetensors").write_bytes(b"another bundle's")
+    assert opened.calibration("int8").threshold(0.95) == detector.threshold
+
+
 def test_force_replaces_a_bundle_and_nothing_else(bundle, bundle_copy, tmp_path):
     with pytest.raises(OodgateError, match="--force"):
         check_destination(bundle_copy, force=False)

@@ -24,13 +24,15 @@ def listing(folder):
 
 
 def test_top_folders_are_labels_and_side_files_are_ignored(tmp_path):
-    fill(tmp_path, "cat/a.JPG", "cat/2026/b.Png", "dog/no-suffix", "dog/frame.0001", "loose.webp")
+    fill(tmp_path, "cat/a.JPG", "cat/2026/b.Png", "dog/no-suffix", "dog/a.jpg_large", "loose.webp")
     fill(tmp_path, "cat/._a.JPG", ".cache/c.png", "__MACOSX/cat/a.jpg", "cat/@eaDir/thumb.jpg")
     fill(tmp_path, "cat/Thumbs.db", "cat/a.xmp", "LICENSE", "labels.csv", content=b"text")
+    fill(tmp_path, "cat/a.THM")
+    assert len(Dataset(tmp_path).ignored) == 5
     assert listing(tmp_path) == {
         "cat/2026/b.Png": "cat",
         "cat/a.JPG": "cat",
-        "dog/frame.0001": "dog",
+        "dog/a.jpg_large": "dog",
         "dog/no-suffix": "dog",
         "loose.webp": None,
     }
@@ -58,7 +60,7 @@ def test_hugging_face_shards_with_numbered_classes(tmp_path):
     cells = [{"bytes": PNG, "path": "a.png"}, {"bytes": None, "path": ".store/outside.png"}, None]
     info = {"info": {"features": {"label": {"names": ["cat", "dog"]}}}}
     table = pa.table(
-        {"img": cells, "label": [1, 0, -1]}, metadata={"huggingface": json.dumps(info)}
+        {"pixel_values": cells, "label": [1, 0, -1]}, metadata={"huggingface": json.dumps(info)}
     )
     pq.write_table(table, tmp_path / "train-0.parquet")
     pq.write_table(pa.table({"file_name": ["a.png"]}), tmp_path / "metadata.parquet")
@@ -87,6 +89,8 @@ def test_data_without_images_is_refused_with_the_cause(tmp_path):
     fill(tmp_path, "scans/a.dcm", "broken.parquet", content=b"text")
     (tmp_path / "empty").mkdir()
     pq.write_table(pa.table({"text": ["a"]}), tmp_path / "text.parquet")
+    with pytest.raises(OodgateError, match="empty path"):
+        Dataset("")
     for name, cause in {
         "missing": "does not exist",
         "empty": "holds no images",

@@ -31,7 +31,7 @@ def test_every_kind_of_input_gives_the_same_score(detector, tmp_path):
     inputs = [path, str(path), path.read_bytes(), image, Image.open(path), np.asarray(image)]
     expected = detector.score([path])[0].score
     assert scores(detector.score(inputs)) == [expected] * 6
-    for lone in (*inputs, np.asarray(image)[None]):
+    for lone in (*inputs, io.BytesIO(path.read_bytes()), np.asarray(image)[None]):
         assert scores(detector.score(lone)) == [expected]
 
 
@@ -99,3 +99,14 @@ def test_python_exits_in_the_middle_of_a_stream(bundle, pictures):
         "print('torch' in sys.modules, os.environ['ORT_DISABLE_TELEMETRY'])"
     )
     assert succeed("-c", script, bundle, pictures, command=[sys.executable]).stdout == "False 1\n"
+
+
+def test_a_used_detector_works_after_a_fork(bundle, pictures):
+    script = (
+        "import os, signal, sys; from oodgate import Detector\n"
+        "detector = Detector.load(sys.argv[1]); before = detector.score(sys.argv[2])\n"
+        "if os.fork(): os.wait()\n"
+        "else: signal.alarm(20); print(detector.score(sys.argv[2]) == before)"
+    )
+    image = next(pictures.glob("red/*"))
+    assert succeed("-c", script, bundle, image, command=[sys.executable]).stdout == "True\n"

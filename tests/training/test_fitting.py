@@ -8,7 +8,6 @@ from PIL import Image
 from oodgate import Detector
 from oodgate.bundle import Bundle
 from oodgate.datasets import Dataset
-from oodgate_training import survey
 from oodgate_training.fitting import fit
 from oodgate_training.settings import FitSettings
 from oodgate_training.splits import split
@@ -36,8 +35,7 @@ def test_the_same_data_and_seed_give_the_same_bundle(bundle, pictures, settings,
     assert again.manifest == Bundle.open(bundle).manifest
 
 
-def test_a_small_untidy_folder_fits(tmp_path, settings, capsys, monkeypatch):
-    monkeypatch.setattr(survey, "_VERIFIED", 0)  # so the cut file is found only when it is used
+def test_a_small_untidy_folder_fits(tmp_path, settings, capsys):
     folder = write_pictures(tmp_path / "images", 98)
     (folder / "lone").mkdir()
     stripes().save(folder / "lone/only.png")

@@ -1,5 +1,3 @@
-import shutil
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -15,7 +13,7 @@ from tests.support import encoded, picture, write_pictures
 
 
 def digests(images):
-    return [entry.digest for entry in images.entries]
+    return [entry.picture for entry in images.entries]
 
 
 @given(st.lists(st.none() | st.integers(0, 9), min_size=1), st.data())
@@ -28,10 +26,11 @@ def test_holding_out_takes_a_class_only_when_it_must(labels, data):
 
 
 def test_copies_and_order_do_not_change_the_split(pictures, tmp_path):
-    shutil.copytree(pictures, tmp_path / "again")
+    for path in pictures.glob("red/*"):
+        Image.open(path).save(tmp_path / f"{path.stem}.bmp")
     settings = FitSettings(labels=False)
     training, held_out = split(Dataset(pictures), None, settings)
-    twice = split(Dataset(tmp_path / "again/red", pictures), None, settings)
+    twice = split(Dataset(tmp_path, pictures), None, settings)
     assert [digests(part) for part in twice] == [digests(training), digests(held_out)]
     assert (len(training), len(held_out)) == (240, 60)
     assert set(digests(training)).isdisjoint(digests(held_out))
@@ -60,3 +59,8 @@ def test_the_image_spec_follows_the_data(tmp_path):
     assert image_spec(images, 64).detail == (40, 30)
     assert image_spec(images, 64).value_ranges == {"integer": (300, 304)}
     assert image_spec(images, 16).detail is None
+
+
+def test_a_stray_deep_image_sets_no_range(pictures, tmp_path):
+    Image.fromarray(np.eye(9, dtype="uint16")).save(tmp_path / "mask.png")
+    assert image_spec(survey(Dataset(pictures, tmp_path)), 64).value_ranges == {}

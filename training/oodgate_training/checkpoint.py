@@ -21,7 +21,7 @@ class Checkpoint:
     backbone: Backbone
     scorer: Scorer
     fitted: frozenset[int]
-    """Hashes of the files that were fitted on, which must never set a threshold."""
+    """Hashes of the images that were fitted on, which must never set a threshold."""
 
     def to_bytes(self) -> bytes:
         state = self.scorer.state_dict(prefix="scorer.")

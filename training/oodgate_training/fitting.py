@@ -51,8 +51,7 @@ def fit(
     scorer = fit_scorer(torch.from_numpy(embedded.values), numbers, settings)
 
     files = serving_files(embedders, scorer, held_out, spec, settings.tpr, device)
-    fitted = frozenset(entry.digest for entry in embedded.entries)
-    files[CHECKPOINT_FILE] = Checkpoint(backbone, scorer, fitted).to_bytes()
+    files[CHECKPOINT_FILE] = Checkpoint(backbone, scorer, training.hashes()).to_bytes()
     description = Description(
         recipe=settings.recipe,
         settings=settings.model_dump(mode="json"),
@@ -60,7 +59,7 @@ def fit(
         image=spec,
         classes=classes if scorer.classifies else [],
         tpr=settings.tpr,
-        fitted_images=len(fitted),
+        fitted_images=len(embedded.entries),
         libraries=library_versions(),
     )
     write_bundle(out, description, files, force)

@@ -13,7 +13,7 @@ from torchvision import datasets
 
 from oodgate.console import track
 from oodgate.errors import OodgateError, one_line
-from oodgate.tables import replacing
+from oodgate.outputs import replacing
 
 _Opener = Callable[[Path, str], Any]
 
@@ -54,7 +54,7 @@ def named_set(argument: str) -> Path:
             rows = _rows(_SETS[name][0](root, split), f"{name}:{split}")
         except (OSError, RuntimeError) as error:
             raise OodgateError(f"Cannot download {argument}: {one_line(error)}.") from error
-        with replacing(path) as draft, pq.ParquetWriter(draft, _SCHEMA) as writer:
+        with replacing(path, b"image") as draft, pq.ParquetWriter(draft, _SCHEMA) as writer:
             while group := list(islice(rows, _ROWS_A_GROUP)):
                 writer.write_table(pa.Table.from_pylist(group, _SCHEMA))
     return path

@@ -1,10 +1,13 @@
 """Decide which images are fitted on and which set the threshold."""
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
+from statistics import median
 
 import numpy as np
 
 from oodgate.calibration import images_needed, require_images
+from oodgate.console import say
 from oodgate.datasets import Dataset
 from oodgate.errors import OodgateError
 from oodgate_training.settings import FitSettings
@@ -29,6 +32,12 @@ def split(
 ) -> tuple[ImageSet, ImageSet]:
     """The images to fit on, and the held-out ones."""
     images = survey(data)
+    sizes = Counter(entry.label for entry in images.entries if entry.label is not None)
+    if settings.labels and len(sizes) > 1 and median(sizes.values()) <= 2:
+        say(
+            "Most labels have one or two images. Labels become class names in the bundle and in "
+            "its answers; if they name people or visits, use --no-labels."
+        )
     needed = 0 if calibration else images_needed(settings.tpr)
     if len(images) < MIN_FITTED + needed:
         threshold = f" and {needed:,} to set the threshold at a TPR of {settings.tpr}"
@@ -37,7 +46,7 @@ def split(
             f"{MIN_FITTED + needed:,} ({MIN_FITTED} to fit on{threshold if needed else ''})."
         )
     if calibration:
-        held_out = survey(calibration).without({entry.digest for entry in images.entries})
+        held_out = survey(calibration).without(images.hashes())
         require_images(len(held_out), settings.tpr)
         return images, held_out
     share = round(len(images) * settings.held_out_share)

@@ -1,9 +1,10 @@
-"""A quick first pass over DATA: which images can be used, and what they are like."""
+"""A first pass over DATA: which images can be used, and what they are like."""
 
 import hashlib
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self, get_args
 
 import numpy as np
@@ -12,26 +13,33 @@ from joblib import cpu_count
 from oodgate.console import say, track
 from oodgate.datasets import Dataset, Sample
 from oodgate.errors import ImageError
-from oodgate.images import Decoder, ImageFacts, ImageSpec, ValueKind, read_source
+from oodgate.images import Decoder, ImageSpec, ValueKind, read_source
+from oodgate.images.depth import Samples
 from oodgate.ordering import in_order
 
-# This many are decoded in full, so that a set with too few good images is refused at once.
-# A later file whose header is fine and whose pixels are not is skipped when it is embedded.
-_VERIFIED = 1000
+# Two files are the same picture if they give the same pixels at this size.
+_IDENTITY = ImageSpec(input_size=224)
+# A stray 16-bit mask among photos must not set the scale of all 16-bit traffic.
+_MIN_INTEGER_SHARE = 0.05
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
     position: int
-    digest: int
-    """The first 63 bits of the file's SHA-256."""
     label: str | None
-    facts: ImageFacts
+    picture: int
+    """A hash of the pixels, which lossless copies share."""
+    file: int
+    """A hash of the bytes, which outlasts a change of codec."""
+    size: tuple[int, int]
+    kind: ValueKind | None
+    """Set, with `extremes`, for images of more than 8 bits."""
+    extremes: tuple[float, float] | None
 
 
 @dataclass(frozen=True)
 class ImageSet:
-    """Some of a dataset's images, each content once."""
+    """Some of a dataset's images, each picture once."""
 
     data: Dataset
     entries: Sequence[Entry]
@@ -50,9 +58,12 @@ class ImageSet:
     def take(self, indices: Collection[int]) -> Self:
         return replace(self, entries=[self.entries[index] for index in indices])
 
+    def hashes(self) -> frozenset[int]:
+        return frozenset(key for entry in self.entries for key in (entry.picture, entry.file))
+
     def without(self, fitted: Collection[int]) -> Self:
         """Leave out images that were fitted on: their low scores would set too low a threshold."""
-        kept = [entry for entry in self.entries if entry.digest not in fitted]
+        kept = [e for e in self.entries if e.picture not in fitted and e.file not in fitted]
         if dropped := len(self) - len(kept):
             say(f"Left out {dropped:,} calibration image(s) that the detector is fitted on.")
         return replace(self, entries=kept)
@@ -60,42 +71,51 @@ class ImageSet:
 
 def survey(data: Dataset) -> ImageSet:
     """List the unreadable files and drop repeats. The result is ordered by content alone."""
-    decoder = Decoder(ImageSpec(input_size=1))  # JPEGs decode at their smallest scale
-
-    def look(numbered: tuple[int, Sample]) -> Entry | str:
-        position, sample = numbered
-        try:
-            content = read_source(sample.image)
-            assert isinstance(content, bytes), "a dataset yields files"
-            facts = decoder.survey(content, verify=position < _VERIFIED)
-        except ImageError as error:
-            return f"Skipped {sample.name}: {error}"
-        digest = int.from_bytes(hashlib.sha256(content).digest()[:8]) >> 1
-        return Entry(position, digest, sample.label, facts)
-
+    look = partial(_look, Decoder(_IDENTITY))
     entries: dict[int, Entry] = {}
     readable, cores = 0, cpu_count()
     with ThreadPoolExecutor(cores) as pool:
-        looks = in_order(lambda item: pool.submit(look, item), enumerate(data), 4 * cores)
+        looks = in_order(lambda item: pool.submit(look, *item), enumerate(data), 4 * cores)
         for _, found in track(looks, "Reading images", len(data)):
             if isinstance(found, str):
                 say(found)
             else:
                 readable += 1
-                entries.setdefault(found.digest, found)
+                entries.setdefault(found.picture, found)
     if repeats := readable - len(entries):
-        say(f"{repeats:,} file(s) repeat another byte for byte, and count once.")
-    return ImageSet(data, [entries[digest] for digest in sorted(entries)])
+        say(f"{repeats:,} file(s) are copies of another, and count once.")
+    return ImageSet(data, [entries[picture] for picture in sorted(entries)])
+
+
+def _look(decoder: Decoder, position: int, sample: Sample) -> Entry | str:
+    kind = extremes = None
+    try:
+        data = read_source(sample.image)
+        assert isinstance(data, bytes), "a dataset yields files"
+        with decoder.load(data) as image:
+            if isinstance(deep := image.content, Samples):  # its scale is not known yet
+                kind, extremes, pixels = deep.kind, deep.extremes(), deep.values
+            else:
+                pixels = image.pixels(_IDENTITY)
+            hashes = _hash(pixels.tobytes()), _hash(data)
+            return Entry(position, sample.label, *hashes, image.upright_size, kind, extremes)
+    except ImageError as error:
+        return f"Skipped {sample.name}: {error}"
+
+
+def _hash(data: bytes) -> int:
+    """63 bits of SHA-256, to fit a signed integer."""
+    return int.from_bytes(hashlib.sha256(data).digest()[:8]) >> 1
 
 
 def image_spec(images: ImageSet, input_size: int) -> ImageSpec:
-    facts = [entry.facts for entry in images.entries]
-    median = np.quantile([fact.size for fact in facts], 0.5, axis=0, method="higher")
+    median = np.quantile([entry.size for entry in images.entries], 0.5, axis=0, method="higher")
     width, height = (min(int(side), input_size) for side in median)
     ranges: dict[ValueKind, tuple[float, float]] = {}
     for kind in get_args(ValueKind):
-        seen = [value for fact in facts if fact.kind == kind for value in fact.extremes or ()]
-        if len(set(seen)) > 1:
-            ranges[kind] = (min(seen), max(seen))
+        seen = [entry.extremes for entry in images.entries if entry.kind == kind and entry.extremes]
+        stray = kind == "integer" and len(seen) < _MIN_INTEGER_SHARE * len(images)
+        if seen and not stray and np.ptp(seen):
+            ranges[kind] = (float(np.min(seen)), float(np.max(seen)))
     detail = (width, height) if min(width, height) < input_size else None
     return ImageSpec(input_size=input_size, detail=detail, value_ranges=ranges)

@@ -1,7 +1,7 @@
 """Receive a request's body within the size limit, the memory budget and the time allowed."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncIterator
 
 from fastapi import Request
 
@@ -13,7 +13,7 @@ from oodgate.options import MIB, Limits
 _SLOWEST_UPLOAD = 4096
 
 
-async def metered_body(request: Request, ticket: Ticket, limits: Limits) -> AsyncGenerator[bytes]:
+async def metered_body(request: Request, ticket: Ticket, limits: Limits) -> AsyncIterator[bytes]:
     """The body's chunks. Memory is charged as they arrive, not when they are announced."""
     _require_size(int(request.headers.get("content-length", 0)), limits)
     now = asyncio.get_running_loop().time

@@ -5,16 +5,14 @@ import base64
 import io
 import json
 import re
-import sys
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from fastapi import Request
-from starlette.datastructures import UploadFile
-from starlette.formparsers import MultiPartException, MultiPartParser
 
 from oodgate.api.admission import Ticket
 from oodgate.api.body import metered_body
+from oodgate.api.forms import parts
 from oodgate.api.refusals import Refusal
 from oodgate.datasets.sample import unnamed
 from oodgate.errors import ImageError, one_line
@@ -32,14 +30,13 @@ class Upload:
     content: bytes | ImageError
 
 
-class _InMemoryParser(MultiPartParser):
-    spool_max_size = sys.maxsize  # no request image touches the disk
-
-
 async def read_uploads(request: Request, ticket: Ticket, limits: Limits) -> list[Upload]:
     chunks = metered_body(request, ticket, limits)
-    if request.headers.get("content-type", "").lower().startswith("multipart/"):
-        uploads = await _from_multipart(request, chunks, limits)
+    content_type = request.headers.get("content-type", "")
+    if request.headers.get("content-encoding", "").lower() in ("gzip", "deflate", "br", "zstd"):
+        raise Refusal(400, "bad_request", "Send the body without a Content-Encoding.")
+    if content_type.lower().startswith("multipart/"):
+        uploads = await _from_multipart(content_type, chunks, limits)
     else:
         buffer = io.BytesIO()
         async for chunk in chunks:
@@ -57,24 +54,27 @@ async def read_uploads(request: Request, ticket: Ticket, limits: Limits) -> list
 
 
 async def _from_multipart(
-    request: Request, chunks: AsyncGenerator[bytes], limits: Limits
+    content_type: str, chunks: AsyncIterator[bytes], limits: Limits
 ) -> list[Upload]:
+    uploads: list[Upload] = []
     try:
-        form = await _InMemoryParser(request.headers, chunks, max_files=limits.max_images).parse()
-    except (MultiPartException, ValueError) as error:
-        if str(error).startswith("Too many files"):
-            raise _too_many(limits) from error
+        async for part in parts(content_type, chunks):
+            name, content = part.disposition(b"filename"), part.content.getvalue()
+            if name is not None or not _is_text(content):
+                uploads.append(Upload(name or unnamed(len(uploads)), content))
+            elif (field := part.disposition(b"name")) in _QUERY_PARAMETERS:
+                raise _misplaced(field)
+            if len(uploads) > limits.max_images:
+                raise _too_many(limits)
+    except ValueError as error:
         message = f"The multipart body is not valid: {one_line(error)}."
         raise Refusal(400, "bad_request", message) from error
-    uploads: list[Upload] = []
-    for field, part in form.multi_items():
-        if isinstance(part, UploadFile):
-            name = (part.filename or unnamed(len(uploads))).encode(errors="replace").decode()
-            uploads.append(Upload(name, await part.read()))
-            await part.close()
-        elif field in _QUERY_PARAMETERS:
-            raise _misplaced(field)
     return uploads
+
+
+def _is_text(content: bytes) -> bool:
+    """Every supported format has a zero byte early in its header, and text has none."""
+    return b"\0" not in content[:1024]
 
 
 def _from_json(body: bytes, limits: Limits) -> list[Upload]:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,19 +22,25 @@ from oodgate.options import Precision
 class Bundle:
     path: Path
     manifest: Manifest
+    arrays: dict[str, dict[str, NDArray[Any]]] = field(repr=False, compare=False)
+    """The calibration and the probes, by file name. They are parsed from the bytes that were
+    checked, so a bundle swapped in meanwhile cannot lend its threshold to this one's graph."""
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Self:
         """Read the manifest and check every file against its hash."""
         path = Path(path)
-        manifest = read_manifest(path)
+        manifest, arrays = read_manifest(path), {}
         for name in sorted({*layout.REQUIRED_FILES, *manifest.files}):
             if not (path / name).is_file():
                 raise _damaged(path, f"{name} is missing")
             with (path / name).open("rb") as file:
                 if hashlib.file_digest(file, "sha256").hexdigest() != manifest.files.get(name):
                     raise _damaged(path, f"{name} does not match its SHA-256")
-        return cls(path, manifest)
+                if name in (layout.CALIBRATION_FILE, layout.PROBES_FILE):
+                    file.seek(0)
+                    arrays[name] = load(file.read())
+        return cls(path, manifest, arrays)
 
     @property
     def name(self) -> str:
@@ -45,11 +51,8 @@ class Bundle:
         names = layout.GRAPH_FILES.items()
         return {key: self.path / name for key, name in names if name in self.manifest.files}
 
-    def arrays(self, name: str) -> dict[str, NDArray[Any]]:
-        return load((self.path / name).read_bytes())
-
     def calibration(self, precision: Precision) -> Calibration:
-        return Calibration(self.arrays(layout.CALIBRATION_FILE)[layout.calibrated_by(precision)])
+        return Calibration(self.arrays[layout.CALIBRATION_FILE][layout.calibrated_by(precision)])
 
 
 def read_manifest(path: Path) -> Manifest:

@@ -34,14 +34,14 @@ def evaluate(
     from oodgate import evaluation
     from oodgate.cli.handover import open_data
     from oodgate.detector import Detector
-    from oodgate.tables import replacing
+    from oodgate.outputs import replacing
 
     named = _named([*(ood or ()), *context.args])  # one --ood may be followed by several sets
     normal, others = open_data(known), {name: open_data(data) for name, data in named.items()}
     detector = Detector.load(
         bundle, device=device, precision=precision, tpr=tpr, max_batch=max_batch
     )
-    with replacing(json) if json else nullcontext() as draft:
+    with replacing(json, b"false_alarm_rate") if json else nullcontext() as draft:
         report = evaluation.evaluate(detector, normal, others)
         if draft:
             draft.write_text(report.model_dump_json(indent=2, exclude_none=True) + "\n", "utf-8")
@@ -52,8 +52,11 @@ def _named(pairs: Sequence[str]) -> dict[str, list[str]]:
     sets: dict[str, list[str]] = {}
     for pair in pairs:
         name, _, data = pair.partition("=")
-        if not name or not data:
-            raise OodgateError(f"An OOD set is given as --ood NAME=DATA; got {pair}.")
+        if not name or not data or (Path(pair).exists() and not Path(data).exists()):
+            raise OodgateError(
+                f"Cannot place {pair}: give each normal set as --in DATA, "
+                "and each OOD set as --ood NAME=DATA."
+            )
         sets.setdefault(name, []).append(data)
     return sets
 

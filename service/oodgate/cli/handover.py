@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from oodgate.bundle import Bundle, check_destination
+from oodgate.console import say
 from oodgate.datasets import Dataset
 from oodgate.errors import needs_extra
 from oodgate.options import Device
@@ -14,13 +15,17 @@ _SET_NAME = re.compile(r"\w{2,}:\w+")
 
 
 def open_data(arguments: Sequence[str]) -> Dataset:
-    return Dataset(*map(_locate, arguments))
+    data = Dataset(*map(_locate, arguments))
+    if data.ignored:
+        say(f"Ignored {len(data.ignored):,} file(s) without images, such as {data.ignored[0]}.")
+    return data
 
 
-def _locate(argument: str) -> Path:
-    path = Path(argument).expanduser() if argument.startswith("~/") else Path(argument)
-    if path.exists() or not _SET_NAME.fullmatch(argument):
-        return path
+def _locate(argument: str) -> str | Path:
+    if argument.startswith("~/"):  # a shell leaves it alone in NAME=~/DATA
+        return Path(argument).expanduser()
+    if Path(argument).exists() or not _SET_NAME.fullmatch(argument):
+        return argument
     with needs_extra("train"):
         from oodgate_training.named_sets import named_set
     return named_set(argument)

@@ -1,7 +1,7 @@
 """Resolve DATA arguments to samples."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,8 +18,13 @@ class Dataset:
     """Images from folders and files. It can be read many times, and holds no image bytes."""
 
     def __init__(self, *paths: str | os.PathLike[str]) -> None:
-        self.paths = [Path(path) for path in paths]
-        self._parts = [part for path in self.paths for part in _parts(path)]
+        self._parts: list[list[Sample] | ParquetImages] = []
+        self.ignored: list[Path] = []
+        """The visible files in its folders that hold no images."""
+        for path in paths:
+            if not os.path.exists(path):  # noqa: PTH110  (to pathlib, "" is the current folder)
+                raise OodgateError(f"{path or 'An empty path'} does not exist.")
+            self._add(Path(path))
 
     def __len__(self) -> int:
         return sum(map(len, self._parts))
@@ -27,21 +32,28 @@ class Dataset:
     def __iter__(self) -> Iterator[Sample]:
         return chain.from_iterable(self._parts)
 
+    def _add(self, path: Path) -> None:
+        if not path.is_dir() and not _is_parquet(path):
+            self._parts.append([Sample(path_text(path), path)])
+            return
+        loose, tables, others = [], [], []
+        for file in walk(path) if path.is_dir() else [path]:
+            if table := _table(file):
+                tables.append(table)
+            elif is_image(file):
+                loose.append(_labelled(file, path))
+            else:
+                others.append(file)
+        if not loose and not tables:
+            raise OodgateError(f"{path} holds no images{_instead(path, others)}.")
+        self._parts += [loose, *tables]
+        self.ignored += others
 
-def _parts(path: Path) -> "list[list[Sample] | ParquetImages]":
-    if not path.exists():
-        raise OodgateError(f"{path} does not exist.")
-    if not path.is_dir() and not _is_parquet(path):
-        return [[Sample(path_text(path), path)]]
-    files = list(walk(path)) if path.is_dir() else [path]
-    loose = [_labelled(file, path) for file in files if is_image(file)]
-    parts: list[list[Sample] | ParquetImages] = [loose, *_tables(filter(_is_parquet, files))]
-    if any(parts):
-        return parts
+
+def _instead(path: Path, others: list[Path]) -> str:
     if not path.is_dir():
-        raise OodgateError(f"{path} holds no images: it needs rows with an `image` column.")
-    others = f", only {len(files):,} other file(s), such as {files[0].name}" if files else ""
-    raise OodgateError(f"{path} holds no images{others}.")
+        return ": it needs rows with an `image` column"
+    return f", only {len(others):,} other file(s), such as {others[0].name}" if others else ""
 
 
 def _labelled(file: Path, root: Path) -> Sample:
@@ -53,9 +65,10 @@ def _is_parquet(path: Path) -> bool:
     return path.suffix.lower() == ".parquet"
 
 
-def _tables(files: Iterable[Path]) -> "Iterator[ParquetImages]":
-    for file in files:
-        from oodgate.datasets.parquet import ParquetImages  # Arrow is slow to import
+def _table(file: Path) -> "ParquetImages | None":
+    if not _is_parquet(file):
+        return None
+    from oodgate.datasets.parquet import ParquetImages  # Arrow is slow to import
 
-        if (table := ParquetImages(file)).image_column:
-            yield table
+    table = ParquetImages(file)
+    return table if table.image_column else None

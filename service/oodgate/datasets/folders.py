@@ -6,8 +6,11 @@ from pathlib import Path
 from oodgate.images.opening import SIGNATURE_BYTES, candidate_formats
 
 IMAGE_SUFFIXES = frozenset(
-    ".jpg .jpeg .jpe .jfif .mpo .png .apng .webp .avif .tif .tiff .bmp .gif .heic .heif .hif".split()  # noqa: E501, SIM905
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".avif"}
+    | {".tif", ".tiff", ".bmp", ".gif", ".heic", ".heif", ".hif"}
 )
+# A camera's raw files and thumbnails, which start as TIFF or JPEG files do.
+_SIDE_SUFFIXES = frozenset({".arw", ".cr2", ".dng", ".nef", ".pef", ".srw", ".thm"})
 # What macOS, Synology and Windows leave beside a user's files.
 _SIDE_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
 
@@ -27,11 +30,14 @@ def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
 
 
 def is_image(path: Path) -> bool:
-    """Named like an image, so that a broken one is reported; or an image with no real suffix."""
+    """Named like an image, so that a broken one is reported; or else an image by its content."""
     suffix = path.suffix.lower()
     if suffix in IMAGE_SUFFIXES:
         return True
-    if suffix[1:2].isalpha() or not path.is_file():
+    if suffix in _SIDE_SUFFIXES or not path.is_file():
         return False
-    with path.open("rb") as file:
-        return bool(candidate_formats(file.read(SIGNATURE_BYTES)))
+    try:
+        with path.open("rb") as file:
+            return bool(candidate_formats(file.read(SIGNATURE_BYTES)))
+    except PermissionError:
+        return False

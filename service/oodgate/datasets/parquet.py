@@ -15,6 +15,7 @@ from oodgate.options import MIB
 
 _IMAGE_COLUMNS = ("image", "img")
 _LABEL_COLUMNS = ("label", "labels", "fine_label")
+_BINARY = (pa.binary(), pa.large_binary(), pa.binary_view(), pa.null())
 _ROWS_AT_ONCE = 8
 
 
@@ -24,7 +25,8 @@ class ParquetImages:
         with self._opened() as file:
             schema = file.schema_arrow
             self._rows: int = file.metadata.num_rows
-        self.image_column = next((f.name for f in schema if _is_image(f)), None)
+        usual_first = sorted(schema, key=lambda field: field.name not in _IMAGE_COLUMNS)
+        self.image_column = next((f.name for f in usual_first if _is_image(f)), None)
         self._label_column = next((f.name for f in schema if _is_label(f)), None)
         self._class_names = _class_names(schema, self._label_column)
 
@@ -41,6 +43,7 @@ class ParquetImages:
     def _sample(self, number: int, row: dict[Any, Any]) -> Sample:
         cell = row[self.image_column]
         data, path = (cell["bytes"], cell.get("path")) if isinstance(cell, dict) else (cell, None)
+        path = None if path is None else str(path)
         image = data or (self.path.parent / path if data is None and path else b"")
         name = path or f"{path_text(self.path)}#{number}"
         return Sample(name, image, self._label(row.get(self._label_column)))
@@ -66,8 +69,8 @@ class ParquetImages:
 
 def _is_image(field: pa.Field) -> bool:
     if pa.types.is_struct(field.type):
-        return field.name in _IMAGE_COLUMNS and field.type.get_field_index("bytes") >= 0
-    return field.name in _IMAGE_COLUMNS and field.type in (pa.binary(), pa.large_binary())
+        return any(part.name == "bytes" and part.type in _BINARY for part in field.type)
+    return field.name in _IMAGE_COLUMNS and field.type in _BINARY
 
 
 def _is_label(field: pa.Field) -> bool:

@@ -1,13 +1,12 @@
 """The one way from a file, bytes, PIL image or array to the pixels that a graph takes."""
 
-from oodgate.images.decoder import Decoded, Decoder, ImageFacts
+from oodgate.images.decoder import Decoded, Decoder
 from oodgate.images.opening import ImageSource, read_source
 from oodgate.images.spec import ImageSpec, Pixels, ValueKind
 
 __all__ = [
     "Decoded",
     "Decoder",
-    "ImageFacts",
     "ImageSource",
     "ImageSpec",
     "Pixels",

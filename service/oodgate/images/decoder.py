@@ -1,7 +1,7 @@
 """Decode one image within the pixel limit and the memory budget."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,12 +11,12 @@ from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
 from oodgate.errors import ImageError
-from oodgate.images import framing
+from oodgate.images import framing, jpeg
 from oodgate.images.deep_files import open_deep
-from oodgate.images.depth import is_deep, split_alpha
+from oodgate.images.depth import Samples, is_deep, split_alpha
 from oodgate.images.opening import ImageSource, naming_cause, open_image, read_source
 from oodgate.images.orientation import pending_turn, turned_size
-from oodgate.images.spec import ImageSpec, Pixels, ValueKind
+from oodgate.images.spec import ImageSpec, Pixels
 from oodgate.memory import MemoryBudget
 from oodgate.options import MAX_MEGAPIXELS, MEMORY_BUDGET_MIB, MIB
 
@@ -34,13 +34,29 @@ class Decoded:
     frames: int = 1
 
 
-@dataclass(frozen=True, slots=True)
-class ImageFacts:
-    """What `fit` learns an `ImageSpec` from. Only deep images have a kind and extremes."""
+@dataclass(frozen=True)
+class Loaded:
+    """An image as its source holds it, before the bundle's rules are applied."""
 
-    size: tuple[int, int]
-    kind: ValueKind | None = None
-    extremes: tuple[float, float] | None = None
+    content: Image.Image | Samples
+    stored_size: tuple[int, int]
+    """Width and height before any reduced decoding."""
+    turn: Image.Transpose | None = None
+    frames: int = 1
+
+    @property
+    def upright_size(self) -> tuple[int, int]:
+        return turned_size(self.stored_size, self.turn)
+
+    def pixels(self, spec: ImageSpec) -> Pixels:
+        image = self.content
+        if isinstance(image, Samples):
+            image = image.to_8_bit(spec.value_ranges)
+        factor = framing.coarse_factor(image.size, spec) if image.size == self.stored_size else 1
+        image = framing.on_white(image)
+        if self.turn is not None:
+            image = image.transpose(self.turn)
+        return framing.to_input(image, factor, spec)
 
 
 @dataclass(frozen=True)
@@ -52,72 +68,42 @@ class Decoder:
     budget: MemoryBudget = field(default_factory=lambda: MemoryBudget(MEMORY_BUDGET_MIB * MIB))
 
     def decode(self, source: ImageSource) -> Decoded:
+        with self.load(source) as loaded:
+            return Decoded(loaded.pixels(self.spec), loaded.frames)
+
+    @contextmanager
+    def load(self, source: ImageSource) -> Iterator[Loaded]:
+        """The image, with its share of the budget held until the block ends."""
         content = read_source(source)
         if isinstance(content, np.ndarray):
-            return Decoded(self._from_array(content))
-        if isinstance(content, Image.Image):
+            size = _array_size(content)
+            with self._room_for(size, "array", content.dtype != np.uint8):
+                yield Loaded(_from_array(content), size)
+        elif isinstance(content, Image.Image):
             with self._room_for(content.size, "PIL image", is_deep(content)):
-                return Decoded(self._pixels(content, pending_turn(content)))
-        if deep := open_deep(content):
+                yield Loaded(_from_pillow(content), content.size, pending_turn(content))
+        elif deep := open_deep(content):
             with self._room_for(deep.size, deep.format, deep=True):
-                return Decoded(self._pixels(self._to_8_bit(deep.load()), deep.turn), deep.frames)
-        with open_image(content) as image:
-            stored = image.size
-            with self._drafted(image):
-                image.load()
-                pixels = self._pixels(image, pending_turn(image), reduced=image.size != stored)
-                return Decoded(pixels, getattr(image, "n_frames", 1))
+                samples, turn = deep.load()
+                yield Loaded(samples, deep.size, turn, deep.frames)
+        else:
+            with open_image(content) as image:
+                if isinstance(image, JpegImageFile):
+                    yield from self._load_jpeg(image, content)
+                    return
+                with self._room_for(image.size, str(image.format), is_deep(image)):
+                    frames = getattr(image, "n_frames", 1)
+                    yield Loaded(_from_pillow(image), image.size, pending_turn(image), frames)
 
-    def survey(self, data: bytes, verify: bool) -> ImageFacts:
-        """Read the header, and the pixels too if the image is deep or `verify` is set."""
-        if deep := open_deep(data):
-            with self._room_for(deep.size, deep.format, deep=True):
-                return _deep_facts(deep.load(), turned_size(deep.size, deep.turn))
-        with open_image(data) as image:
-            # Pillow reports a TIFF's size upright, and would load a PNG to look for a late tag.
-            size = turned_size(image.size, pending_turn(image) if "exif" in image.info else None)
-            with self._drafted(image):
-                if is_deep(image):
-                    return _deep_facts(np.asarray(image), size)
-                if verify:
-                    image.load()
-                return ImageFacts(size)
-
-    def _drafted(self, image: Image.Image) -> AbstractContextManager[None]:
-        """Set a JPEG to decode at reduced size, and make room for the result."""
+    def _load_jpeg(self, image: JpegImageFile, data: bytes) -> Iterator[Loaded]:
         size = image.size
-        if not isinstance(image, JpegImageFile):
-            return self._room_for(size, str(image.format), is_deep(image))
         factor = framing.coarse_factor(size, self.spec)
-        image.draft(None, (size[0] // factor, size[1] // factor))
+        image.draft(None, draft := (size[0] // factor, size[1] // factor))
         # A progressive JPEG keeps all its coefficients in memory at any scale.
-        return self._room_for(size if image.info.get("progressive") else image.size, "JPEG", False)
-
-    def _from_array(self, array: NDArray[Any]) -> Pixels:
-        if not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (1, 3, 4))):
-            raise ImageError(
-                "An array must have the shape (height, width) or (height, width, 1, 3 or 4); "
-                f"got {array.shape}."
-            )
-        deep = array.dtype != np.uint8
-        with self._room_for((array.shape[1], array.shape[0]), "array", deep):
-            if deep:
-                return self._pixels(self._to_8_bit(array))
-            return self._pixels(
-                Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array)
-            )
-
-    def _to_8_bit(self, values: NDArray[Any]) -> Image.Image:
-        return split_alpha(values).to_8_bit(self.spec.value_ranges)
-
-    def _pixels(
-        self, image: Image.Image, turn: Image.Transpose | None = None, reduced: bool = False
-    ) -> Pixels:
-        flat = framing.on_white(self._to_8_bit(np.asarray(image)) if is_deep(image) else image)
-        if turn is not None:
-            flat = flat.transpose(turn)
-        factor = 1 if reduced else framing.coarse_factor(flat.size, self.spec)
-        return framing.to_input(flat, factor, self.spec)
+        with self._room_for(size if image.info.get("progressive") else image.size, "JPEG", False):
+            image.load()
+            jpeg.require_complete(image, data, draft)
+            yield Loaded(image, size, pending_turn(image), getattr(image, "n_frames", 1))
 
     @contextmanager
     def _room_for(self, size: tuple[int, int], kind: str, deep: bool) -> Iterator[None]:
@@ -135,6 +121,21 @@ class Decoder:
             yield
 
 
-def _deep_facts(values: NDArray[Any], size: tuple[int, int]) -> ImageFacts:
-    samples = split_alpha(values)
-    return ImageFacts(size, samples.kind, samples.extremes())
+def _from_pillow(image: Image.Image) -> Image.Image | Samples:
+    image.load()
+    return split_alpha(np.asarray(image)) if is_deep(image) else image
+
+
+def _array_size(array: NDArray[Any]) -> tuple[int, int]:
+    if not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (1, 3, 4))):
+        raise ImageError(
+            "An array must have the shape (height, width) or (height, width, 1, 3 or 4); "
+            f"got {array.shape}."
+        )
+    return array.shape[1], array.shape[0]
+
+
+def _from_array(array: NDArray[Any]) -> Image.Image | Samples:
+    if array.dtype != np.uint8:
+        return split_alpha(array)
+    return Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array)

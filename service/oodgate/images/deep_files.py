@@ -7,14 +7,13 @@ misreads or refuses many scientific TIFFs. The libraries that don't are imported
 import io
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 from oodgate.errors import ImageError
+from oodgate.images.depth import Samples, split_alpha
 from oodgate.images.opening import candidate_formats, naming_cause, open_image
 from oodgate.images.orientation import TURNS, pending_turn
 
@@ -28,9 +27,8 @@ class DeepFile:
     format: str
     size: tuple[int, int]
     frames: int
-    turn: Image.Transpose | None
-    load: Callable[[], NDArray[Any]]
-    """Gives (height, width) or (height, width, channels): grey or RGB, and perhaps alpha."""
+    load: Callable[[], tuple[Samples, Image.Transpose | None]]
+    """Gives the values as stored, and the turn that sets them upright."""
 
 
 def open_deep(data: bytes) -> DeepFile | None:
@@ -47,10 +45,15 @@ def open_deep(data: bytes) -> DeepFile | None:
 def _open_png(data: bytes) -> DeepFile:
     from imagecodecs import png_decode
 
-    with open_image(data) as image:
-        turn = pending_turn(image) if "exif" in image.info else None
-        frames = getattr(image, "n_frames", 1)
-        return DeepFile("PNG", image.size, frames, turn, lambda: png_decode(data))
+    image = open_image(data)
+
+    def load() -> tuple[Samples, Image.Transpose | None]:
+        # The tag may follow the pixels, and Pillow decodes them all to find out.
+        turn = pending_turn(image) if b"eXIf" in data or b"profile type exif" in data else None
+        image.close()
+        return split_alpha(png_decode(data)), turn
+
+    return DeepFile("PNG", image.size, getattr(image, "n_frames", 1), load)
 
 
 def _open_tiff(data: bytes) -> DeepFile | None:
@@ -58,7 +61,10 @@ def _open_tiff(data: bytes) -> DeepFile | None:
 
     file = TiffFile(io.BytesIO(data), is_lsm=False, is_ndpi=False, is_scanimage=False)
     page = file.pages.first
-    if np.max(page.bitspersample) <= 8:
+    if page.is_reduced and page.subifds:
+        raise ImageError("The TIFF starts with a mere preview, as a camera's raw file does.")
+    bits = int(np.max(page.bitspersample))
+    if bits <= 8 and page.dtype != np.int8:
         return None
     planes, depth, height, width, channels = page.shaped
     colours = 3 if page.photometric == _RGB else 1
@@ -73,12 +79,21 @@ def _open_tiff(data: bytes) -> DeepFile | None:
     if math.prod(page.chunks) > 4 * max(width * height, 4096**2):
         raise ImageError("The TIFF is damaged: its tiles are far larger than the image.")
 
-    def load() -> NDArray[Any]:
+    def load() -> tuple[Samples, Image.Transpose | None]:
         stored = page.asarray(squeeze=False, maxworkers=1)
         values = np.moveaxis(stored, 0, -1).reshape(height, width, -1)
-        if page.photometric == _WHITE_IS_ZERO and values.dtype.kind != "f":
-            values[..., 0] = ~values[..., 0]
-        return values if has_alpha else values[..., :colours]
+        samples = replace(
+            split_alpha(values if has_alpha else values[..., :colours]),
+            bits=bits if values.dtype.kind == "u" else None,
+        )
+        # Floats have no white to count down from, and their writers often set this by mistake.
+        if page.photometric == _WHITE_IS_ZERO and samples.kind == "integer":
+            samples.values[...] = 2**bits - 1 - samples.values if samples.bits else ~samples.values
+        if page.extrasamples[:1] == (_PREMULTIPLIED,):
+            opacity = values[..., -1:] / (2**bits - 1 if samples.bits else 1)
+            np.divide(
+                values[..., :-1], opacity, values[..., :-1], where=opacity > 0, casting="unsafe"
+            )
+        return samples, TURNS.get(page.tags.valueof("Orientation", 1))
 
-    turn = TURNS.get(page.tags.valueof("Orientation", 1))
-    return DeepFile("TIFF", (width, height), len(file.pages), turn, load)
+    return DeepFile("TIFF", (width, height), len(file.pages), load)

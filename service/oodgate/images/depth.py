@@ -11,7 +11,7 @@ from PIL import Image
 from oodgate.errors import ImageError
 from oodgate.images.spec import ValueKind
 
-_TYPES = ("uint16", "int16", "uint32", "int32", "float16", "float32", "float64")
+_TYPES = ("int8", "uint16", "int16", "uint32", "int32", "float16", "float32", "float64")
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,8 @@ class Samples:
 
     values: NDArray[Any]
     alpha: NDArray[np.uint8] | None = None
+    bits: int | None = None
+    """Of unsigned integers, if the file packs fewer than their type holds."""
 
     @property
     def kind(self) -> ValueKind:
@@ -48,8 +50,7 @@ class Samples:
 
     def _scale(self, fitted: tuple[float, float] | None) -> tuple[float, float]:
         if self.kind == "integer":
-            limits = np.iinfo(self.values.dtype)
-            return fitted or (limits.min, limits.max)
+            return fitted or self._type_range()
         low, high = self.extremes() or (0, 1)
         if fitted is None and (low < 0 or high > 1):
             raise ImageError(
@@ -58,6 +59,18 @@ class Samples:
                 "unknown_range",
             )
         return fitted or (0, 1)
+
+    def _type_range(self) -> tuple[float, float]:
+        limits = np.iinfo(self.values.dtype)
+        if limits.bits == 32:
+            low, high = self.extremes() or (0, 0)
+            if 0 < high - low < 2**24:
+                raise ImageError(
+                    f"The image holds 32-bit integers from {low:.0f} to {high:.0f}, which is one "
+                    "flat grey on their type's scale. The detector was fitted on no such images.",
+                    "unknown_range",
+                )
+        return limits.min, 2**self.bits - 1 if self.bits else limits.max
 
 
 def is_deep(image: Image.Image) -> bool:

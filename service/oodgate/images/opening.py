@@ -29,7 +29,16 @@ with suppress(ModuleNotFoundError):
 
     pillow_heif.register_heif_opener()
 
-ImageSource = str | os.PathLike[str] | bytes | bytearray | memoryview | Image.Image | NDArray[Any]
+ImageSource = (
+    str
+    | os.PathLike[str]
+    | bytes
+    | bytearray
+    | memoryview
+    | io.BufferedIOBase
+    | Image.Image
+    | NDArray[Any]
+)
 
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "HEIF")
 SIGNATURE_BYTES = 16
@@ -46,6 +55,8 @@ def read_source(source: ImageSource) -> bytes | Image.Image | NDArray[Any]:
             raise ImageError(f"The file cannot be read: {cause}.") from error
     if isinstance(source, bytes | bytearray | memoryview):
         return bytes(source)
+    if isinstance(source, io.BufferedIOBase):
+        return source.read()
     if isinstance(source, ImageFile.ImageFile) and source.tile and source.format in FORMATS:
         # Opened but not loaded: its file gives the very pixels that its path would.
         if source.fp is None or getattr(source.fp, "closed", False):

@@ -1,10 +1,11 @@
 """A pool that decodes, one bounded queue, and the streams that run the graph."""
 
+import os
 import queue
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from joblib import cpu_count
@@ -12,6 +13,7 @@ from joblib import cpu_count
 from oodgate.datasets import Sample
 from oodgate.errors import ImageError
 from oodgate.images import Decoded, Decoder, ImageSource
+from oodgate.memory import MemoryBudget
 from oodgate.ordering import in_order
 from oodgate.runtime.graph import Graph, Outputs
 
@@ -41,15 +43,22 @@ class Pipeline:
         self.graph = graph
         self.decoder = decoder
         self.threads: int = threads or cpu_count()  # which honours a container's quota
-        streams = self.threads if graph.device == "cpu" else 1
-        self.window = 2 * (streams * graph.max_batch + self.threads)
+        self._stream_count = self.threads if graph.device == "cpu" else 1
+        self.window = 2 * (self._stream_count * graph.max_batch + self.threads)
         """How many images a caller keeps in flight to use the whole machine."""
-        self._queue: queue.Queue[_Job] = queue.Queue(2 * streams * graph.max_batch)
+        self._start()
+
+    def _start(self) -> None:
+        self._process = os.getpid()
+        self._queue: queue.Queue[_Job] = queue.Queue(2 * self._stream_count * self.graph.max_batch)
         self._decoders = ThreadPoolExecutor(self.threads, "oodgate-decode")
-        self._streams = ThreadPoolExecutor(streams, "oodgate-stream")
+        self._streams = ThreadPoolExecutor(self._stream_count, "oodgate-stream")
 
     def submit(self, image: ImageSource) -> Future[Reading | ImageError]:
         """Start on one image. Cancelling the future drops the work that has not begun."""
+        if self._process != os.getpid():  # a fork inherits the pools, but not their threads
+            self.decoder = replace(self.decoder, budget=MemoryBudget(self.decoder.budget.limit))
+            self._start()
         future: Future[Reading | ImageError] = Future()
         self._decoders.submit(self._decode, image, future)
         return future

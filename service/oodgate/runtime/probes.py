@@ -23,7 +23,7 @@ class Tolerance:
 TOLERANCES: dict[Precision, Tolerance] = {
     "float32": Tolerance(embedding=0.002, score=0.01),
     "float16": Tolerance(embedding=0.02, score=0.05),
-    "int8": Tolerance(embedding=0.2, score=0.5),
+    "int8": Tolerance(embedding=0.2, score=0.15),
 }
 
 

@@ -60,6 +60,19 @@ def test_base64_as_people_write_it(client, detector):
     assert scores(client.post("/score", content=from_a_shell)) == [expected]
 
 
+def test_a_part_without_a_file_name_keeps_its_place(client, detector):
+    response = client.post("/score", files=[("a", (None, JPEG)), ("b", ("b.png", PNG))])
+    assert scores(response) == [result.score for result in detector.score([JPEG, PNG])]
+
+
+def test_an_unfinished_form_is_refused_whole(client):
+    request = client.build_request("POST", "/score", files={"a": PNG, "b": PNG})
+    headers = {"content-type": request.headers["content-type"]}
+    response = client.post("/score", content=request.read()[:-100], headers=headers)
+    assert response.status_code == 400
+    assert "closing boundary" in response.text
+
+
 def test_bad_base64_fails_alone(client):
     images = ["n*t", "é", 7, "https://example.invalid/a.png", "", TEXT]
     *failed, good = client.post("/score", json={"images": images}).json()["results"]

@@ -10,6 +10,8 @@ from typer.main import get_command
 
 from oodgate.cli import app
 from oodgate.datasets import Dataset
+from oodgate.results import Result
+from oodgate.tables import write_results
 from tests.support import picture, refusal, run, stripes, succeed
 
 
@@ -41,12 +43,23 @@ def test_score_writes_the_same_rows_in_every_format(bundle, detector, folder, mo
     assert broken["error"] == "unreadable_image: The image is empty (0 bytes)."
 
 
-def test_score_never_overwrites_images(bundle, tmp_path):
-    pq.write_table(pa.table({"image": [b"data"]}), path := tmp_path / "images.parquet")
-    before = path.read_bytes()
-    for data in (path, tmp_path):
-        assert "holds images" in refusal("score", bundle, data, "--out", path)
-    assert path.read_bytes() == before
+def test_an_output_replaces_only_an_earlier_output(bundle_copy, folder):
+    pq.write_table(pa.table({"image": [b"data"]}), folder / "images.parquet")
+    (folder / "metadata.csv").write_text("file_name,label")
+    score = ("score", bundle_copy, folder, "--out")
+    evaluate = ("evaluate", bundle_copy, "--in", folder, "--json")
+    for command, name in [
+        (score, "images.parquet"),
+        (score, "metadata.csv"),
+        (evaluate, "copy/bundle.json"),
+    ]:
+        before = (folder / name).read_bytes()
+        assert "not this command's output" in refusal(*command, folder / name)
+        assert (folder / name).read_bytes() == before
+    for suffix in ("csv", "jsonl", "parquet"):
+        write_results([Result(name="earlier", p_value=1)], path := folder / f"rows.{suffix}")
+        write_results([Result(name="later")], path)
+        assert b"earlier" not in path.read_bytes()
 
 
 def test_evaluate_writes_the_documented_json(bundle, detector, fresh_pictures, folder):
@@ -81,29 +94,29 @@ def test_inspect_describes_the_bundle(bundle, detector):
     assert described["settings"]["input_size"] == 64
 
 
-def test_mistakes_get_one_line(bundle, bundle_copy, folder):
+def test_mistakes_get_one_line(bundle, bundle_copy, pictures):
     (bundle_copy / "model.onnx").write_bytes(b"")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         for arguments, cause in [
             (["serve", bundle_copy], "damaged"),
-            (["serve", folder], "not a bundle"),
+            (["serve", pictures], "not a bundle"),
             (["serve", bundle, "--port", taken.getsockname()[1]], "already in use"),
             (["serve", bundle, "--tpr", 95], "between 0 and 1"),
             (["serve", bundle, "--device", "tpu"], "tpu"),
             (["score", bundle, "no\nsuch"], "no\\nsuch does not exist"),
-            (["score", bundle, folder, "--out", folder / "a.xlsx"], ".csv"),
-            (["evaluate", bundle, "--in", folder, "--ood", folder], "NAME=DATA"),
-            (["fit", folder], "--out"),
-            (["fit", folder, "--out", bundle], "--force"),
-            (["fit", folder, "--out", folder, "--force"], "not a bundle"),
-            (["fit", folder, "--out", folder / "new", "--tpr", 1], "tpr"),
-            (["fit", folder, "--out", folder / "new", "--config", "none.toml"], "none.toml"),
+            (["score", bundle, pictures, "--out", pictures / "a.xlsx"], ".csv"),
+            (["evaluate", bundle, "--in", pictures, "--ood", pictures], "NAME=DATA"),
+            (["fit", pictures], "--out"),
+            (["fit", pictures, "--out", bundle], "--force"),
+            (["fit", pictures, "--out", pictures, "--force"], "not a bundle"),
+            (["fit", pictures, "--out", pictures / "new", "--tpr", 1], "tpr"),
+            (["fit", pictures, "--out", pictures / "new", "--config", "none.toml"], "none.toml"),
         ]:
             done = run(*arguments)
             assert done.returncode != 0
             (line,) = done.stderr.splitlines()
             assert cause in line
-    assert "No image could be scored" in refusal("score", bundle, folder / "broken.jpg")
+    assert "No image could be scored" in refusal("score", bundle, bundle_copy / "model.onnx")
 
 
 def test_every_serve_option_is_an_environment_variable():

@@ -40,7 +40,8 @@ def test_exif_orientation_is_applied_once(kind, orientation):
     loaded.load()
     for source in (data, loaded, ImageOps.exif_transpose(loaded)):
         assert np.abs(pixels(source) - pixels(upright)).mean() < 2
-    assert DECODER.survey(data, verify=True).size == upright.size
+    with DECODER.load(data) as image:
+        assert image.upright_size == upright.size
 
 
 def test_broken_exif_does_not_fail_a_good_picture():
@@ -104,6 +105,20 @@ def test_a_truncated_file_names_its_format_and_the_cause(kind, share):
     data = encoded(Image.fromarray(noise), kind)
     with pytest.raises(ImageError, match=f"The {kind} is truncated"):
         DECODER.decode(data[: int(share * len(data))])
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "CMYK"])
+@pytest.mark.parametrize("side", [40, 900])
+def test_a_jpeg_closed_early_is_truncated_and_a_grey_border_is_not(mode, side):
+    image = picture(size=(side, side))
+    data = encoded(image.convert(mode), "JPEG")
+    with pytest.raises(ImageError, match="truncated"):
+        DECODER.decode(data[: (data.index(b"\xff\xda") + len(data)) // 2] + b"\xff\xd9")
+    image.paste((128, 128, 128), (0, side // 2, side, side))
+    for progressive in (False, True):
+        assert (
+            pixels(encoded(image.convert(mode), "JPEG", progressive=progressive))[-1, -1, 0] == 128
+        )
 
 
 def test_empty_files_and_other_formats_are_refused():

@@ -23,12 +23,17 @@ def tiff(values, **options):
     return buffer.getvalue()
 
 
+def chunk(body):
+    return (len(body) - 4).to_bytes(4) + body + zlib.crc32(body).to_bytes(4)
+
+
+def with_late_exif(png, orientation):
+    (exif := Image.Exif())[0x0112] = orientation
+    return png[:-12] + chunk(b"eXIf" + exif.tobytes()[6:]) + png[-12:]
+
+
 def png16(values):
     """Pillow writes no 16-bit colour."""
-
-    def chunk(body):
-        return (len(body) - 4).to_bytes(4) + body + zlib.crc32(body).to_bytes(4)
-
     kind = {2: 4, 3: 2, 4: 6}[values.shape[2]]
     header = b"IHDR" + 2 * (16).to_bytes(4) + bytes([16, kind, 0, 0, 0])
     rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in values)
@@ -48,6 +53,9 @@ def png16(values):
         (RAMP * 257).astype("uint16"),
         RAMP / 255,
         tiff(RAMP / 255),
+        tiff(np.rint(RAMP * 4095 / 255).astype("uint16"), bitspersample=12),
+        tiff((RAMP - 128).astype("int8")),
+        with_late_exif(encoded(Image.fromarray((RAMP.T * 257).astype("uint16"))), 5),
         tiff(np.dstack([RAMP / 255] * 3).astype("float32"), photometric="rgb"),
         tiff((RAMP.T * 257).astype("uint16"), extratags=[(274, "H", 1, 5, True)]),
         Image.fromarray((RAMP * 257).astype("uint16")),
@@ -80,7 +88,6 @@ def test_the_fitted_range_scales_and_saturates():
 def test_colour_from_a_12_bit_camera_keeps_its_levels(save):
     data = save((COLOUR * 16).astype("uint16"))
     assert (pixels(data, integer=(0, 255 * 16)) == COLOUR).all()
-    assert Decoder(ImageSpec(input_size=16)).survey(data, False).extremes == (0, 255 * 16)
 
 
 def test_deep_transparency_is_white():
@@ -91,12 +98,28 @@ def test_deep_transparency_is_white():
     assert (pixels(encoded(keyed, transparency=7))[..., 0] == expected).all()
 
 
-def test_floats_that_cannot_be_scaled_say_so():
+def test_premultiplied_alpha_is_undone():
+    values = np.dstack([COLOUR * 257 // 2, np.full_like(RAMP, 32768)]).astype("uint16")
+    found = pixels(tiff(values, extrasamples=["assocalpha"]))
+    assert np.abs(found - (COLOUR + 255) / 2).max() <= 1
+
+
+def test_a_preview_is_not_taken_for_the_picture():
+    with tifffile.TiffWriter(buffer := io.BytesIO()) as file:
+        file.write(COLOUR[:4, :4].astype("uint8"), subfiletype=1, subifds=1)
+        file.write(COLOUR.astype("uint8"))
+    with pytest.raises(ImageError, match="preview"):
+        pixels(buffer.getvalue())
+
+
+def test_values_that_cannot_be_scaled_say_so():
     with pytest.raises(ImageError, match="floats from 0 to 255") as caught:
         pixels(tiff(RAMP.astype("float32")))
     assert caught.value.code == "unknown_range"
     with pytest.raises(ImageError, match="NaN"):
         pixels(np.where(RAMP == 9, np.nan, 0.5), float=(0, 1))
+    with pytest.raises(ImageError, match="32-bit integers from 0 to 255"):
+        pixels(Image.fromarray(RAMP.astype("int32")))
     with pytest.raises(ImageError, match="int64"):
         pixels(RAMP)
 

@@ -14,7 +14,7 @@ def graphs(bundle):
 
 @pytest.fixture
 def probes(bundle):
-    return Probes.from_arrays(Bundle.open(bundle).arrays("probes.safetensors"))
+    return Probes.from_arrays(Bundle.open(bundle).arrays["probes.safetensors"])
 
 
 def miscomputing(path):
