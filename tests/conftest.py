@@ -55,6 +55,14 @@ def bundle(tmp_path_factory, pictures, tiny_flags):
     return out
 
 
+@pytest.fixture(scope="session")
+def other_bundle(tmp_path_factory, fresh_pictures, tiny_flags):
+    """Has other scores, another threshold and no classes."""
+    out = tmp_path_factory.mktemp("bundles") / "other"
+    succeed("fit", fresh_pictures, "--out", out, "--no-labels", *tiny_flags)
+    return out
+
+
 @pytest.fixture
 def bundle_copy(bundle, tmp_path):
     return Path(shutil.copytree(bundle, tmp_path / "copy"))

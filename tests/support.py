@@ -1,13 +1,18 @@
 """Pictures, commands and servers for the tests."""
 
 import io
+import json
 import os
 import re
+import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
+from subprocess import PIPE
 
 import httpx
 import numpy as np
@@ -15,6 +20,7 @@ import pytest
 from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 
+ROOT = Path(__file__).parents[1]
 OODGATE = (sys.executable, "-m", "oodgate")
 COLOURS = {"red": (200, 50, 50), "green": (50, 180, 60), "blue": (50, 60, 200)}
 
@@ -22,6 +28,11 @@ COLOURS = {"red": (200, 50, 50), "green": (50, 180, 60), "blue": (50, 60, 200)}
 def require(condition, reason):
     if not condition:
         (pytest.fail if os.environ.get("OODGATE_TEST_NO_SKIPS") else pytest.skip)(reason)
+
+
+def tool(name):
+    require(path := shutil.which(name), f"{name} is not on the PATH")
+    return path
 
 
 def picture(seed=0, colour="red", size=(80, 72)):
@@ -87,22 +98,32 @@ def metric(client, name, **labels):
 class Running:
     process: subprocess.Popen
     client: httpx.Client
+    log: Path
+
+    def events(self, name):
+        records = (json.loads(line) for line in self.log.read_text().split("\n")[:-1])
+        return [record for record in records if record.get("event") == name]
 
 
 @contextmanager
 def started(*arguments, command=OODGATE, **options):
     """A serving command on a free loopback port. It must log no traceback."""
     arguments = [*command, *map(str, arguments), "--port", "0"]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(arguments, text=True, **pipes, **options) as process:
+    with (
+        tempfile.NamedTemporaryFile("a") as file,
+        subprocess.Popen(arguments, text=True, stdout=PIPE, stderr=file, **options) as process,
+    ):
+        log = Path(file.name)
+
+        def address():
+            assert process.poll() is None, log.read_text()
+            return re.search(r"Serving .* at (http://[\d.]+:\d+)\D", log.read_text())
+
         try:
-            log = ""
-            while not (found := re.search(r"Serving .* at (http://\S+)", log)):
-                log += (line := process.stderr.readline())
-                assert line, log
-            with httpx.Client(base_url=found[1], timeout=120, trust_env=False) as client:
-                yield Running(process, client)
+            url = wait_for(address, 600)[1]
+            with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
+                yield Running(process, client, log)
         finally:
             process.terminate()
-            _, log = process.communicate(timeout=60)
-    assert "Traceback" not in log, log
+            process.communicate(timeout=60)
+        assert "Traceback" not in log.read_text(), log.read_text()

@@ -43,12 +43,16 @@ class Detector:
         max_batch: int | None = None,
         max_megapixels: float = MAX_MEGAPIXELS,
         memory_budget_mib: int = MEMORY_BUDGET_MIB,
+        budget: MemoryBudget | None = None,
     ) -> Self:
-        """Open and check a bundle, and pick the fastest graph that is right on this machine."""
+        """Open and check a bundle, and pick the fastest graph that is right on this machine.
+
+        Detectors that are given one `budget` share it, in place of a budget each.
+        """
         bundle = Bundle.open(path)
         probes = Probes.from_arrays(bundle.arrays[PROBES_FILE])
         graph = select_graph(bundle.graphs, probes, device, precision, max_batch)
-        budget = MemoryBudget(memory_budget_mib * MIB)
+        budget = budget or MemoryBudget(memory_budget_mib * MIB)
         decoder = Decoder(bundle.manifest.image, max_megapixels, budget)
         return cls(bundle, Pipeline(graph, decoder, threads), tpr)
 

@@ -4,13 +4,10 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-from pathlib import Path
 
 import pytest
 
-from tests.support import encoded, picture, refusal, require, run, started, stripes, succeed
-
-ROOT = Path(__file__).parents[2]
+from tests.support import ROOT, encoded, picture, refusal, require, run, started, stripes, succeed
 
 
 class Venv:

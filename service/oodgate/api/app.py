@@ -1,34 +1,25 @@
 """The FastAPI application."""
 
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 
-import prometheus_client as prometheus
-from fastapi import FastAPI, Response
-from fastapi.responses import PlainTextResponse, RedirectResponse
+from fastapi import Depends, Response
+from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
+from starlette.types import ASGIApp
 
-from oodgate.api.admission import Admission
-from oodgate.api.metrics import Metrics, RequestCounter
+from oodgate.api.calls import Recorder
+from oodgate.api.jobs import Service
+from oodgate.api.keys import KeyCheck
 from oodgate.api.refusals import answer_errors
-from oodgate.api.schemas import ModelInUse, Status
-from oodgate.api.scoring import score_route
-from oodgate.detector import Detector
-from oodgate.options import Limits
-from oodgate.summary import Summary
+from oodgate.api.routes.health import health_routes
+from oodgate.api.routes.inference import inference_routes
+from oodgate.api.routes.kserve import kserve_route
+from oodgate.api.routes.models import model_routes
+from oodgate.api.routes.score import score_route
 
 
-def create_app(detector: Detector, limits: Limits) -> FastAPI:
-    admission = Admission(detector.pipeline.decoder.budget, limits.max_queue)
-    metrics = Metrics(detector, admission)
-    in_use = ModelInUse(
-        **Summary.of(detector.bundle, detector.tpr).model_dump(),
-        precision=detector.precision,
-        device=detector.device,
-        threshold=detector.threshold,
-        max_batch=detector.pipeline.graph.max_batch,
-        threads=detector.pipeline.threads,
-    )
-
+def create_app(service: Service, keys: Sequence[str], draining: Callable[[], bool]) -> ASGIApp:
     # /docs is served from the installed package, and calls no other site.
     app = FastAPIOffline(
         title="oodgate",
@@ -38,31 +29,15 @@ def create_app(detector: Detector, limits: Limits) -> FastAPI:
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
     )
     answer_errors(app)
-    app.add_middleware(RequestCounter, metrics=metrics)
-    app.include_router(score_route(detector, admission, metrics, limits))
-
-    @app.get("/model")
-    async def model() -> ModelInUse:
-        """The bundle, graph and device in use."""
-        return in_use
-
-    @app.get("/healthz")
-    async def health() -> Status:
-        """The process answers."""
-        return Status(status="ok")
-
-    @app.get("/readyz")
-    async def readiness() -> Status:
-        """The port opens only once the graph is checked and warm. Load never fails this."""
-        return Status(status="ready")
-
-    @app.get("/metrics", response_class=PlainTextResponse)
-    async def prometheus_metrics() -> Response:
-        text = prometheus.generate_latest(metrics.registry)
-        return Response(text, media_type=prometheus.CONTENT_TYPE_PLAIN_0_0_4)
+    locked = [Depends(KeyCheck(keys))] if keys else []
+    app.include_router(score_route(service), dependencies=locked, tags=["Scoring"])
+    app.include_router(model_routes(service.catalog), dependencies=locked, tags=["Scoring"])
+    app.include_router(inference_routes(service), dependencies=locked, tags=["Platforms"])
+    app.include_router(kserve_route(service), dependencies=locked, tags=["Platforms"])
+    app.include_router(health_routes(service, draining), tags=["Health"])
 
     @app.get("/", include_in_schema=False)
     async def home() -> Response:
         return RedirectResponse("docs")
 
-    return app
+    return Recorder(app, service.metrics.count_request)

@@ -1,103 +1,124 @@
-"""Prometheus metrics."""
+"""Prometheus counters and histograms of the traffic. Used from the event loop only."""
 
 import time
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
 
 import prometheus_client as prometheus
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from prometheus_client.metrics import MetricWrapperBase
 
-from oodgate.api.admission import Admission
-from oodgate.detector import Detector
+from oodgate.api.calls import DEFAULT_SOURCE, Call
 from oodgate.results import Result
+from oodgate.runtime import Reading
 
-MAX_SOURCES = 50
-DEFAULT_SOURCE = "default"
+Family = TypeVar("Family", bound=MetricWrapperBase)
+
 OTHER_SOURCES = "other"
-_P_VALUE_BUCKETS = (0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
+_SECONDS_TO_KEEP_A_PLACE = 24 * 3600
+_P_VALUES = (0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+
+
+@dataclass
+class _Source:
+    label: str
+    seen: float = 0
+    checksum: int | None = None
 
 
 class Metrics:
-    def __init__(self, detector: Detector, admission: Admission) -> None:
-        self.registry = registry = prometheus.CollectorRegistry()
-        self._model = detector.bundle.name
-        self._threshold = detector.threshold
-        self._sources: set[str] = set()
-        prometheus.ProcessCollector(registry=registry)
+    def __init__(self, max_sources: int) -> None:
+        prometheus.disable_created_metrics()
+        self.registry = prometheus.CollectorRegistry()
+        prometheus.ProcessCollector(registry=self.registry)
+        self._max_sources = max_sources
+        self._sources: dict[str, dict[str, _Source]] = defaultdict(dict)
+        self._by_source: list[MetricWrapperBase] = []
+        self._by_model: list[MetricWrapperBase] = []
 
-        def counter(name: str, text: str, *labels: str) -> prometheus.Counter:
-            return prometheus.Counter(name, text, ["model", *labels], "oodgate", registry=registry)
+        self._decisions = self._counter("decisions", "Verdicts on images.", "decision")
+        self._changes = self._counter("picture_changes", "Images unlike their source's last.")
+        self._image_errors = self._counter("image_errors", "Images not scored.", "code")
+        self._requests = self._counter("requests", "Answers to POST requests.", "status", "code")
+        self._p_values = self._histogram("p_value", "Uniform if all is well.", _P_VALUES, "source")
+        self._seconds = self._histogram("request_seconds", "Time to answer with 200.", _SECONDS)
+        self._stages = self._histogram("stage_seconds", "Time in each stage.", _SECONDS, "stage")
 
-        def gauge(name: str, text: str) -> prometheus.Gauge:
-            family = prometheus.Gauge(name, text, ["model"], "oodgate", registry=registry)
-            return family.labels(self._model)
+    def count_request(self, call: Call, status: int, seconds: float) -> None:
+        model = call.model or ""
+        source = self._source(model, call.source).label if call.monitored else ""
+        self._requests.labels(model, source, status, call.code or "").inc()
+        if model and status == 200:
+            self._seconds.labels(model).observe(seconds)
 
-        self._decisions = counter("decisions", "Verdicts on images.", "source", "decision")
-        self._image_errors = counter("image_errors", "Images that could not be scored.", "code")
-        self._requests = counter("requests", "Answers to POST /score.", "status")
-        self._seconds = prometheus.Histogram(
-            "oodgate_request_seconds", "Time to answer with 200.", ["model"], registry=registry
-        ).labels(self._model)
-        self._p_values = prometheus.Histogram(
-            "oodgate_p_value",
-            "The images' p-values: uniform on normal traffic.",
-            ["model"],
-            registry=registry,
-            buckets=_P_VALUE_BUCKETS,
-        ).labels(self._model)
-        prometheus.Info("oodgate_model", "The bundle in use.", registry=registry).info(
-            {
-                "model": self._model,
-                "id": detector.bundle.manifest.id,
-                "precision": detector.precision,
-                "device": detector.device,
-            }
-        )
-        gauge("threshold", "Scores above it are OOD.").set(detector.threshold)
-        gauge("expected_ood_rate", "1 - TPR.").set(round(1 - detector.tpr, 12))
-        gauge("held_out_images", "The images behind the threshold.").set(len(detector.calibration))
-        gauge("queued_images", "Images not yet scored.").set_function(lambda: admission.queued)
-        gauge("held_bytes", "The memory budget in use.").set_function(lambda: admission.budget.used)
-        self._source_label(DEFAULT_SOURCE)
+    def count_stage(self, model: str, stage: str, seconds: float) -> None:
+        self._stages.labels(model, stage).observe(seconds)
 
-    def count_results(self, results: Iterable[Result], source: str | None, monitor: bool) -> None:
-        """Verdicts count at the server's threshold, whatever TPR the request asked for."""
-        for result in results:
-            if result.error:
-                self._image_errors.labels(self._model, result.error.code).inc()
-            elif monitor and result.score is not None and result.p_value is not None:
-                label = self._source_label(source or DEFAULT_SOURCE)
-                decision = "ood" if result.score > self._threshold else "in"
-                self._decisions.labels(self._model, label, decision).inc()
-                self._p_values.observe(result.p_value)
+    def count_error(self, model: str, source: str, code: str) -> None:
+        self._image_errors.labels(model, self._source(model, source).label, code).inc()
 
-    def count_request(self, status: int, seconds: float) -> None:
-        self._requests.labels(self._model, status).inc()
-        if status == 200:
-            self._seconds.observe(seconds)
+    def count_verdict(self, model: str, source: str, verdict: Result, reading: Reading) -> None:
+        known = self._source(model, source)
+        self._decisions.labels(model, known.label, "ood" if verdict.is_ood else "in").inc()
+        self._p_values.labels(model, known.label).observe(verdict.p_value or 0)
+        if reading.checksum != known.checksum:
+            self._changes.labels(model, known.label).inc()
+            known.checksum = reading.checksum
 
-    def _source_label(self, source: str) -> str:
-        if source not in self._sources and len(self._sources) >= MAX_SOURCES:
-            source = OTHER_SOURCES
-        if source not in self._sources:
-            self._sources.add(source)
-            for decision in ("in", "ood"):  # a ratio needs both series from the start
-                self._decisions.labels(self._model, source, decision)
-        return source
+    def render(self, models: Collection[str]) -> bytes:
+        """The page to scrape. Models that are no longer served lose their series."""
+        for gone in self._sources.keys() - models:
+            del self._sources[gone]
+            for family in self._by_model:
+                family.remove_by_labels({"model": gone})
+        for model in models:
+            self._source(model, DEFAULT_SOURCE)
+        return prometheus.generate_latest(self.registry)
 
+    def _source(self, model: str, name: str) -> _Source:
+        sources = self._sources[model]
+        if name not in sources and name != DEFAULT_SOURCE and not self._make_room(model):
+            name = OTHER_SOURCES
+        if name not in sources:
+            sources[name] = _Source(name)
+            # A rule can tell "none" from "not known" only if the series is there.
+            self._changes.labels(model, name)
+            self._p_values.labels(model, name)
+            for decision in ("in", "ood"):
+                self._decisions.labels(model, name, decision)
+        sources[name].seen = time.monotonic()
+        return sources[name]
 
-class RequestCounter:
-    """ASGI middleware that counts every answer of /score, refusals too."""
+    def _make_room(self, model: str) -> bool:
+        """At the cap, a source that has been silent for a day gives up its place."""
+        sources = self._sources[model]
+        named = [sources[name] for name in sources.keys() - {DEFAULT_SOURCE, OTHER_SOURCES}]
+        if len(named) < self._max_sources:
+            return True
+        oldest = min(named, key=lambda source: source.seen)
+        if time.monotonic() - oldest.seen < _SECONDS_TO_KEEP_A_PLACE:
+            return False
+        del sources[oldest.label]
+        for family in self._by_source:
+            family.remove_by_labels({"model": model, "source": oldest.label})
+        return True
 
-    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
-        self.app = app
-        self.metrics = metrics
+    def _counter(self, name: str, text: str, *labels: str) -> prometheus.Counter:
+        names = ("model", "source", *labels)
+        return self._add(prometheus.Counter(name, text, names, "oodgate", registry=None), names)
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started = time.perf_counter()
+    def _histogram(
+        self, name: str, text: str, buckets: Sequence[float], *labels: str
+    ) -> prometheus.Histogram:
+        names = ("model", *labels)
+        family = prometheus.Histogram(name, text, names, "oodgate", registry=None, buckets=buckets)
+        return self._add(family, names)
 
-        async def counting_send(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                self.metrics.count_request(message["status"], time.perf_counter() - started)
-            await send(message)
-
-        await self.app(scope, receive, counting_send if scope.get("path") == "/score" else send)
+    def _add(self, family: Family, labels: Sequence[str]) -> Family:
+        self.registry.register(family)
+        self._by_model.append(family)
+        if "source" in labels:
+            self._by_source.append(family)
+        return family

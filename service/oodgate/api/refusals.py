@@ -1,4 +1,4 @@
-"""Every error leaves the service in one shape: {"error": {"code", "message"}}."""
+"""Errors leave the service as {"error": {"code", "message"}}, or under /v2 as {"error": text}."""
 
 import logging
 from http import HTTPStatus
@@ -9,6 +9,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from oodgate.api.calls import call_of
 from oodgate.runtime import GraphError
 
 CLIENT_GONE = 499
@@ -20,6 +21,10 @@ class Refusal(Exception):
         super().__init__(message)
         self.status = status
         self.code = code
+
+
+def malformed(message: str) -> Refusal:
+    return Refusal(400, "bad_request", message)
 
 
 def answer_errors(app: FastAPI) -> None:
@@ -50,5 +55,11 @@ async def _answer(request: Request, error: Exception) -> Response:
         headers["Retry-After"] = "1"
     if refusal.status == 408:
         headers["Connection"] = "close"
-    body = {"error": {"code": refusal.code, "message": str(refusal)}}
+    if refusal.status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    call_of(request.scope).code = refusal.code
+    # A message may quote the request, and JSON lets a request hold halves of characters.
+    message = str(refusal).encode(errors="replace").decode()
+    is_v2 = request.scope["path"].startswith("/v2")
+    body = {"error": message if is_v2 else {"code": refusal.code, "message": message}}
     return JSONResponse(body, refusal.status, headers)

@@ -1,12 +1,22 @@
 """The bodies of requests and answers."""
 
-from typing import Any
-
 from pydantic import BaseModel, Field
 
 from oodgate.options import Precision
 from oodgate.results import Result
 from oodgate.summary import Summary
+
+
+class Choices(BaseModel, frozen=True):
+    """What a request may ask for beside its images."""
+
+    tpr: float | None = Field(None, gt=0, lt=1, description="Another TPR, for this answer only.")
+    source: str | None = Field(None, max_length=128, description="The camera or customer.")
+    monitor: bool = Field(True, description="Count this request in the OOD metrics.")
+
+
+class ModelChoices(Choices, frozen=True):
+    model: str | None = Field(None, description="Which one, if several are served.")
 
 
 class Problem(BaseModel):
@@ -42,21 +52,3 @@ class ModelInUse(Summary, frozen=True):
 
 class Status(BaseModel):
     status: str
-
-
-def _list_of(field: str, item: dict[str, str]) -> dict[str, Any]:
-    properties = {field: {"type": "array", "items": item, "minItems": 1}}
-    return {"schema": {"type": "object", "properties": properties, "required": [field]}}
-
-
-_FILE = {"type": "string", "format": "binary"}
-
-SCORE_BODY = {
-    "required": True,
-    "content": {
-        "multipart/form-data": _list_of("files", _FILE),
-        "application/octet-stream": {"schema": _FILE},
-        "application/json": _list_of("images", {"type": "string", "contentEncoding": "base64"}),
-    },
-}
-"""For OpenAPI. The handler reads the body itself, to meter it as it arrives."""

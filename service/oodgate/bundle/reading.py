@@ -44,7 +44,7 @@ class Bundle:
 
     @property
     def name(self) -> str:
-        return path_text(Path(os.path.normpath(self.path.absolute())).name)
+        return folder_name(self.path)
 
     @property
     def graphs(self) -> dict[Precision, Path]:
@@ -53,6 +53,11 @@ class Bundle:
 
     def calibration(self, precision: Precision) -> Calibration:
         return Calibration(self.arrays[layout.CALIBRATION_FILE][layout.calibrated_by(precision)])
+
+
+def folder_name(path: Path) -> str:
+    """A link keeps its own name, and `.` takes its folder's."""
+    return path_text(Path(os.path.normpath(path.absolute())).name)
 
 
 def read_manifest(path: Path) -> Manifest:

@@ -5,7 +5,8 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from oodgate.bundle.manifest import FORMAT_VERSION, MANIFEST_FILE, Description, content_id
@@ -37,17 +38,24 @@ def write_bundle(
     }
     manifest = json.dumps({"id": content_id(fields), **fields}, indent=2) + "\n"
 
+    with draft_of(out, force) as draft:
+        # The manifest goes last: what a killed process leaves behind is not a bundle.
+        for name, data in {**files, MANIFEST_FILE: manifest.encode()}.items():
+            (draft / name).write_bytes(data)
+
+
+@contextmanager
+def draft_of(out: Path, force: bool) -> Iterator[Path]:
+    """A hidden folder to fill. It becomes `out` if the block ends well."""
     check_destination(out, force)
     out = out.resolve()
     token = secrets.token_hex(4)
     new, old = (out.with_name(f".{out.name}.{role}-{token}") for role in ("new", "old"))
     try:
         new.mkdir(parents=True)
-        # The manifest goes last: what a killed process leaves behind is not a bundle.
-        for name, data in {**files, MANIFEST_FILE: manifest.encode()}.items():
-            with (new / name).open("wb") as file:
-                file.write(data)
-                file.flush()
+        yield new
+        for path in new.iterdir():
+            with path.open("ab") as file:
                 os.fsync(file.fileno())
         if out.exists():
             out.rename(old)

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from oodgate.cli import demo, evaluate, fit, inspect, score, serve
+from oodgate.cli import check, demo, download, evaluate, fit, inspect, score, serve
 from oodgate.console import say
 from oodgate.errors import OodgateError, one_line
 
@@ -18,11 +18,13 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(fit.fit)
-app.command()(serve.serve)
+app.command(context_settings={"auto_envvar_prefix": "OODGATE"})(serve.serve)
 app.command()(score.score)
 app.command(context_settings={"allow_extra_args": True})(evaluate.evaluate)
 app.command()(fit.export)
 app.command()(inspect.inspect)
+app.command()(download.download)
+app.command()(check.check)
 app.command()(demo.demo)
 
 

@@ -47,3 +47,13 @@ HostOption = Annotated[str, Option(envvar="OODGATE_HOST", help="The address to l
 PortOption = Annotated[
     int, Option(envvar="OODGATE_PORT", min=0, max=65535, help="0 takes any free port.")
 ]
+ApiKeyOption = Annotated[
+    str | None,
+    Option(envvar="OODGATE_API_KEY", help="Keys, separated by commas. Prefer the variable."),
+]
+ApiKeyFileOption = Annotated[
+    Path | None, Option(envvar="OODGATE_API_KEY_FILE", help="A file of keys, one a line.")
+]
+NoAuthOption = Annotated[
+    bool, Option("--no-auth", envvar="OODGATE_NO_AUTH", help="Allow no key, off loopback too.")
+]

@@ -2,10 +2,12 @@
 
 import os
 import queue
+import zlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from time import perf_counter
 
 import numpy as np
 from joblib import cpu_count
@@ -24,12 +26,27 @@ class Reading:
 
     outputs: Outputs
     frames: int
+    checksum: int
+    """Of the pixels: equal for two files that show the very same picture."""
+    seconds: dict[str, float]
+    """Spent in each stage: `queue`, `decode` and `inference`."""
 
 
 @dataclass(frozen=True)
 class _Job:
     image: Decoded
     future: Future[Reading | ImageError]
+    submitted: float
+    decode_seconds: float
+
+    def reading(self, outputs: Outputs, started: float, finished: float) -> Reading:
+        seconds = {
+            "queue": started - self.submitted - self.decode_seconds,
+            "decode": self.decode_seconds,
+            "inference": finished - started,
+        }
+        checksum = zlib.crc32(self.image.pixels.tobytes())
+        return Reading(outputs, self.image.frames, checksum, seconds)
 
 
 class Pipeline:
@@ -60,17 +77,21 @@ class Pipeline:
             self.decoder = replace(self.decoder, budget=MemoryBudget(self.decoder.budget.limit))
             self._start()
         future: Future[Reading | ImageError] = Future()
-        self._decoders.submit(self._decode, image, future)
+        self._decoders.submit(self._decode, image, future, perf_counter())
         return future
 
     def map(self, samples: Iterable[Sample]) -> Iterator[tuple[Sample, Reading | ImageError]]:
         return in_order(lambda sample: self.submit(sample.image), samples, self.window)
 
-    def _decode(self, image: ImageSource, future: Future[Reading | ImageError]) -> None:
+    def _decode(
+        self, image: ImageSource, future: Future[Reading | ImageError], submitted: float
+    ) -> None:
         if future.cancelled():
             return
+        started = perf_counter()
         try:
-            self._queue.put(_Job(self.decoder.decode(image), future))
+            decoded = self.decoder.decode(image)
+            self._queue.put(_Job(decoded, future, submitted, perf_counter() - started))
         except ImageError as error:
             if future.set_running_or_notify_cancel():
                 # A fresh error, since the traceback would keep the half-decoded image alive.
@@ -94,16 +115,18 @@ class Pipeline:
                     jobs.append(job)
         if not jobs:
             return
+        started = perf_counter()
         try:
             batch = self.graph.run([job.image.pixels for job in jobs])
         except Exception as error:
             for job in jobs:
                 job.future.set_exception(error)
             return
+        finished = perf_counter()
         for row, job in enumerate(jobs):
             outputs = {name: values[row] for name, values in batch.items()}
             if all(np.isfinite(value).all() for value in outputs.values()):
-                job.future.set_result(Reading(outputs, job.image.frames))
+                job.future.set_result(job.reading(outputs, started, finished))
             else:
                 message = f"The {self.graph.precision} graph gave no finite score for this image."
                 job.future.set_result(ImageError(message, "no_score"))

@@ -6,7 +6,6 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from typer.main import get_command
 
 from oodgate.cli import app
 from oodgate.datasets import Dataset
@@ -120,5 +119,9 @@ def test_mistakes_get_one_line(bundle, bundle_copy, pictures):
 
 
 def test_every_serve_option_is_an_environment_variable():
-    options = get_command(app).commands["serve"].params
-    assert [option.envvar for option in options] == [f"OODGATE_{o.name.upper()}" for o in options]
+    command = typer.main.get_command(app).commands["serve"]
+    context = command.make_context("serve", ["bundle"])
+    for option in command.params:
+        with pytest.MonkeyPatch.context() as environment:
+            environment.setenv(f"OODGATE_{option.name.upper()}", "set")
+            assert option.resolve_envvar_value(context) == "set"
