@@ -5,7 +5,9 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 RUNTIME ?= cpu
 BIN := .venv/bin
 
-.PHONY: demo test install bench-quality bench-serving bench-interfaces bench-fitting
+BENCHMARKS := bench-quality bench-serving bench-interfaces bench-fitting bench-stress
+
+.PHONY: install demo test test-image bench-alerts $(BENCHMARKS)
 
 install: .venv/.with-train
 
@@ -19,7 +21,13 @@ test: .venv/.with-dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest
 
-bench-quality bench-serving bench-interfaces bench-fitting: bench-%: .venv/.with-bench
+test-image: .venv/.with-dev
+	$(BIN)/pytest -m image tests/deployment/test_image.py
+
+bench-alerts: .venv/.with-bench
+	$(BIN)/python -m benchmarks.alerts
+
+$(BENCHMARKS): bench-%: .venv/.with-bench
 	$(if $(DATA),,$(error Name the data folder: make $@ DATA=...))
 	$(BIN)/python -m benchmarks.$* "$(DATA)"
 

@@ -4,7 +4,7 @@ import http.client
 import socket
 import statistics
 import subprocess
-import sys
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -24,6 +24,7 @@ class Load:
     rate: float
     """Answers with status 200, a second."""
     median_ms: float
+    count: int
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Server:
         with ThreadPoolExecutor(clients) as pool:
             answered = [latency for own in pool.map(client, range(clients)) for latency in own]
         elapsed = time.perf_counter() - started
-        return Load(len(answered) / elapsed, 1000 * statistics.median(answered))
+        return Load(len(answered) / elapsed, 1000 * statistics.median(answered), len(answered))
 
 
 @contextmanager
@@ -66,22 +67,25 @@ def serving(command: Sequence[object]) -> Iterator[Server]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     started = time.perf_counter()
-    process = subprocess.Popen([*map(str, command), "--port", str(port)], stdout=sys.stderr)
-    try:
-        while not _is_ready(port):
-            if process.poll() is not None or time.perf_counter() - started > _SECONDS_TO_START:
-                raise RuntimeError(f"{command} did not start")
-            time.sleep(0.02)
-        yield Server(psutil.Process(process.pid), port, time.perf_counter() - started)
-    finally:
-        with suppress(psutil.NoSuchProcess):
-            for member in [*psutil.Process(process.pid).children(recursive=True), process]:
-                member.kill()
-        process.wait()
+    with tempfile.TemporaryFile() as log:
+        arguments = [*map(str, command), "--port", str(port)]
+        process = subprocess.Popen(arguments, stdout=log, stderr=log)
+        try:
+            while not answers(port, "/readyz"):
+                if process.poll() is not None or time.perf_counter() - started > _SECONDS_TO_START:
+                    log.seek(0)
+                    raise RuntimeError(f"{command} did not start: {log.read().decode()}")
+                time.sleep(0.02)
+            yield Server(psutil.Process(process.pid), port, time.perf_counter() - started)
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                for member in [*psutil.Process(process.pid).children(recursive=True), process]:
+                    member.kill()
+            process.wait()
 
 
-def _is_ready(port: int) -> bool:
+def answers(port: int, path: str) -> bool:
     with suppress(OSError), closing(http.client.HTTPConnection("127.0.0.1", port, 5)) as probe:
-        probe.request("GET", "/readyz")
+        probe.request("GET", path)
         return probe.getresponse().status == 200
     return False

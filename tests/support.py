@@ -80,11 +80,11 @@ def refusal(*arguments, **options):
     return last
 
 
-def wait_for(condition, seconds=30):
+def wait_for(condition, seconds=30, pause=0.01):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.01)
+        time.sleep(pause)
     return value
 
 

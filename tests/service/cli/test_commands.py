@@ -6,6 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from typer.main import get_command
 
 from oodgate.cli import app
 from oodgate.datasets import Dataset
@@ -119,7 +120,7 @@ def test_mistakes_get_one_line(bundle, bundle_copy, pictures):
 
 
 def test_every_serve_option_is_an_environment_variable():
-    command = typer.main.get_command(app).commands["serve"]
+    command = get_command(app).commands["serve"]
     context = command.make_context("serve", ["bundle"])
     for option in command.params:
         with pytest.MonkeyPatch.context() as environment:

@@ -1,24 +1,12 @@
 import io
 import shutil
 import tarfile
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from oodgate.bundle import Bundle
 from tests.support import refusal, succeed
-
-
-class Files(SimpleHTTPRequestHandler):
-    def do_GET(self):
-        if "private" in self.path and self.headers["Authorization"] != "Bearer secret":
-            return self.send_error(403)
-        return super().do_GET()
-
-    def log_message(self, *_):
-        pass
+from tests.web import sharing
 
 
 @pytest.fixture(scope="module")
@@ -35,10 +23,8 @@ def site(bundle, other_bundle, tmp_path_factory):
         archive.add(bundle, ".")
         for name in ("../outside", "._bundle.json"):
             archive.addfile(tarfile.TarInfo(name), io.BytesIO())
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Files, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with sharing(folder) as url:
+        yield url
 
 
 @pytest.mark.parametrize("name", ["private.zip", "nested.tar.gz", "extras.tar"])

@@ -1,0 +1,72 @@
+"""The service at ten times its capacity, and its memory over a long run."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import uvloop
+
+from benchmarks.flood import Flood
+from benchmarks.harness import OODGATE, enlarged, files_in, fitted, parser, print_table
+from benchmarks.load import Server, answers, serving
+
+CLIENTS = 16
+LARGE_EVERY = 20
+
+
+def overload(server: Server, images: list[bytes], times: float, seconds: float) -> None:
+    before = server.load(images, CLIENTS, 15).rate
+    flood, health, memory = Flood(server.port, images), [], []
+    with ThreadPoolExecutor(1) as pool:
+        flooding = pool.submit(uvloop.run, flood.run(times * before, seconds))
+        while not flooding.done():
+            asked = time.perf_counter()
+            healthy = answers(server.port, "/healthz") and answers(server.port, "/readyz")
+            health.append(time.perf_counter() - asked if healthy else np.inf)
+            memory.append(server.process.memory_info().rss / 1e6)
+            time.sleep(0.25)
+        flooding.result()
+    peak = max(before, server.load(images, CLIENTS, 15).rate)
+    good = sum(moment < seconds for moment in flood.scored_at) / seconds
+
+    titles = ("peak, requests/s", "sent, a second", "scored, a second", "slowest health check, ms")
+    rates = (f"{peak:.1f}", f"{times * before:.0f}", f"{good:.1f} ({good / peak:.0%} of peak)")
+    figures = (*rates, f"{1000 * max(health):.0f}", f"{max(memory):.0f}")
+    print_table((*titles, "most memory, MB"), [figures])
+    rows = [
+        [
+            status or "none",
+            f"{len(own):,}",
+            *(f"{1000 * x:.0f}" for x in np.quantile(own, [0.5, 1])),
+        ]
+        for status, own in flood.seconds.items()
+    ]
+    print_table(("status", "answers", "median, ms", "slowest, ms"), rows)
+
+
+def endurance(server: Server, images: list[bytes], requests: int) -> None:
+    count, memory = 0, {}
+    for quarter in range(1, 5):
+        while count < requests * quarter / 4:
+            count += server.load(images, CLIENTS, 5).count
+        memory[f"{count:,}"] = f"{server.memory_mb():.0f}"
+    print_table(("after requests", *memory), [("memory, MB", *memory.values())])
+
+
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("--times", type=float, default=10, help="the load, in capacities")
+    options.add_argument("--seconds", type=float, default=120, help="of the overload")
+    options.add_argument("--requests", type=int, default=20_000, help="of the long run")
+    arguments = options.parse_args()
+    bundle = fitted(arguments.data / "grocery/train.parquet", arguments.bundles)
+    images = files_in(arguments.data / "grocery/test-known.parquet")
+    images[::LARGE_EVERY] = map(enlarged, images[::LARGE_EVERY])
+    with serving([*OODGATE, "serve", bundle]) as server:
+        overload(server, images, arguments.times, arguments.seconds)
+    with serving([*OODGATE, "serve", bundle]) as server:
+        endurance(server, images, arguments.requests)
+
+
+if __name__ == "__main__":
+    main()
