@@ -10,6 +10,7 @@ RUN apt-get update \
  && install --directory --owner oodgate --group oodgate /models /var/lib/oodgate
 ENV PATH=/opt/oodgate/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility \
+    OODGATE_BUNDLE=/models \
     OODGATE_HOST=0.0.0.0
 ENTRYPOINT ["oodgate"]
 
@@ -29,13 +30,14 @@ RUN --mount=type=bind,target=/src \
     case "${CUDA}" in 13) version='>=1.27' ;; 12) version='==1.26.*' ;; \
       *) echo "CUDA must be 13 or 12." >&2; exit 1 ;; esac \
  && pip install --no-cache-dir "/src[gpu]" "onnxruntime-gpu${version}"
-ENV OODGATE_DEVICE=cuda
+# GKE mounts the driver there, and does not tell the linker.
+ENV OODGATE_DEVICE=cuda LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 USER 10001:10001
 EXPOSE 8000
-CMD ["serve", "/models"]
+CMD ["serve"]
 
 FROM base AS cpu
 RUN --mount=type=bind,target=/src pip install --no-cache-dir "/src[cpu]"
 USER 10001:10001
 EXPOSE 8000
-CMD ["serve", "/models"]
+CMD ["serve"]

@@ -93,6 +93,7 @@ dashboard:
   labels: {grafana_dashboard: "1"}
 
 fullnameOverride: ""
+env: []  # such as HTTPS_PROXY for the download
 podAnnotations: {}
 podLabels: {}
 # On OpenShift, set runAsUser and runAsGroup to null.

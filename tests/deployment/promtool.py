@@ -27,6 +27,8 @@ class Case:
         samples = np.broadcast_to(values, self.minutes + 1)
         text = " ".join("stale" if np.isnan(value) else f"{value:f}" for value in samples)
         self.series.append({"series": f"{name}{{{pairs}}}", "values": text})
+        if name == "oodgate_decisions_total":  # the service counts each for the whole model too
+            self.series.append({"series": f"oodgate_verdicts_total{{{pairs}}}", "values": text})
 
     def counter(self, name, each_minute, **labels):
         totals = np.broadcast_to(each_minute, self.minutes).cumsum()

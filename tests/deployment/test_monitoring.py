@@ -35,6 +35,7 @@ class Stack:
             files = [("file", encoded(image)) for image in images[start : start + 50]]
             files.append(("file", b"broken"))
             self.service.post("/score", params={"source": source}, files=files).raise_for_status()
+            assert self.service.post("/score", params={"source": source}).status_code == 400
             time.sleep(0.3)
 
 

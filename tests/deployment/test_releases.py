@@ -133,6 +133,8 @@ def test_an_autoscaled_upgrade_finishes_on_one_gpu_with_every_option_on(release,
     release.claim(bundle.parent)
     release.do("install", CHART, "--wait", f"--set=bundle.volume.path={bundle.name}")
     key, before = release.key(), release.kubelet.servers[release.namespace]
+    refused = release.try_to("upgrade", CHART, "--reuse-values", *pin(bundle))
+    assert "would rename the model" in refused.stderr
     release.do("upgrade", CHART, "--reuse-values", "--set=options.tpr=0.9", *everything)
     wait_for(lambda: release.kubelet.servers[release.namespace] is not before, 60)
     assert release.score(key).json()["tpr"] == 0.9

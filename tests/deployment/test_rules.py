@@ -131,13 +131,13 @@ def test_down_pages_when_no_replica_is_left(gone):
     case.verify()
 
 
-def refusing(status, code):
+def refusing(status, code, **labels):
     """Half of the requests: for one minute, and from minute 30 on."""
     case = Case(50)
     case.images(100)
     case.counter("requests_total", 100, status="200")
     each_minute = case.phases(1, at_10=10, at_11=1, at_30=100)
-    case.counter("requests_total", each_minute, status=status, code=code)
+    case.counter("requests_total", each_minute, status=status, code=code, **labels)
     case.firing(15)
     case.firing(30)
     return case
@@ -147,11 +147,36 @@ def test_errors_and_overload_page_each_under_their_own_name():
     for status, code in [("503", "inference_failed"), ("500", None)]:
         (case := refusing(status, code)).firing(35, "ServerErrors")
         case.verify()
-    (case := refusing("503", "overloaded")).firing(40, "Overloaded")
-    case.verify()
+    for status, code in [("503", "overloaded"), ("499", "gave_up")]:
+        (case := refusing(status, code)).firing(40, "Overloaded")
+        case.verify()
     (case := refusing("413", "body_too_large")).firing(45, "InputErrors")
     case.verify()
-    (case := refusing("401", "unauthorized")).ever_fired()
+    (case := refusing("401", "unauthorized", model=None)).firing(45, "InputErrors")
+    case.verify()
+
+
+def test_a_stray_client_or_an_overload_that_has_passed_pages_nobody():
+    (case := Case(40)).images(600)
+    case.counter("requests_total", 600, status="200")
+    case.counter("requests_total", 20, status="404", code="unknown_model", model=None)
+    burst = case.phases(0, at_10=5000, at_13=0)
+    case.counter("requests_total", burst, status="503", code="overloaded")
+    case.ever_fired()
+    case.verify()
+
+
+def test_a_device_that_fails_on_logged_requests_is_the_servers_error():
+    (case := Case(30)).counter("requests_total", 10, status="200")
+    case.counter("image_errors_total", 20, code="inference_failed", source="classifier")
+    case.ever_fired("ServerErrors")
+    case.verify()
+
+
+def test_a_new_source_that_is_done_before_its_first_scrape_pages():
+    case = Case(20)
+    case.counter("verdicts_total", case.phases(0, at_10=500, at_11=0), decision="ood")
+    case.firing(15, "OodRateHigh")
     case.verify()
 
 

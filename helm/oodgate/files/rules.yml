@@ -3,10 +3,19 @@
 groups:
   - name: oodgate-traffic
     rules:
-      # What happened in each window.
-      - record: oodgate:images
+      # What happened in each window, to a model and to each of its sources.
+      - record: oodgate:verdicts
         labels: {window: 10m}
-        expr: sum by (namespace, job, model, source, decision) (increase(oodgate_decisions_total{job="oodgate"}[10m]))
+        expr: sum by (namespace, job, model, decision) (increase(oodgate_verdicts_total{job="oodgate"}[10m]))
+      - record: oodgate:verdicts
+        labels: {window: 1h}
+        expr: sum by (namespace, job, model, decision) (increase(oodgate_verdicts_total{job="oodgate"}[1h]))
+      - record: oodgate:verdicts
+        labels: {window: 6h}
+        expr: sum by (namespace, job, model, decision) (increase(oodgate_verdicts_total{job="oodgate"}[6h]))
+      - record: oodgate:verdicts
+        labels: {window: 1d}
+        expr: sum by (namespace, job, model, decision) (increase(oodgate_verdicts_total{job="oodgate"}[1d]))
       - record: oodgate:images
         labels: {window: 1h}
         expr: sum by (namespace, job, model, source, decision) (increase(oodgate_decisions_total{job="oodgate"}[1h]))
@@ -27,13 +36,13 @@ groups:
       - record: oodgate:check:size
         labels: {check: rate, sample: now}
         expr: |
-          sum without (source, decision) (oodgate:images{job="oodgate"})
+          sum without (decision) (oodgate:verdicts{job="oodgate"})
           / ignoring (window) group_left oodgate:burst_size{job="oodgate"}
       - record: oodgate:check:share
         labels: {check: rate, sample: now}
         expr: |
-          sum without (source, decision) (oodgate:images{job="oodgate", decision="ood"})
-          / (sum without (source, decision) (oodgate:images{job="oodgate"}) > 0)
+          sum without (decision) (oodgate:verdicts{job="oodgate", decision="ood"})
+          / (sum without (decision) (oodgate:verdicts{job="oodgate"}) > 0)
       - record: oodgate:check:size
         labels: {check: rate, sample: usual, window: 10m}
         expr: min by (namespace, job, model) (min_over_time(oodgate_held_out_images{job="oodgate"}[10m]))
@@ -210,8 +219,17 @@ groups:
       - record: oodgate:bad_inputs
         expr: |
           sum by (namespace, job, model) (
-            increase(oodgate_image_errors_total{job="oodgate"}[5m])
-            or oodgate:requests{job="oodgate", code=~"bad_.*|no_images|too_many_images|body_too_large|upload_timeout|unknown_model|model_needed"}
+            increase(oodgate_image_errors_total{job="oodgate", code!="inference_failed"}[5m])
+            or oodgate:requests{job="oodgate", code=~"bad_.*|no_images|too_many_images|body_too_large|upload_timeout|unknown_model|model_needed|unauthorized"}
+          )
+      - record: oodgate:inputs
+        expr: sum by (namespace, job, model) (oodgate:bad_inputs{job="oodgate"} or increase(oodgate_verdicts_total{job="oodgate"}[5m]))
+      # A logged request has its 200 before it is scored, so there the failure is the image's.
+      - record: oodgate:failures
+        expr: |
+          sum by (namespace, job, model) (
+            oodgate:requests{job="oodgate", status=~"5..", code!="overloaded"}
+            or increase(oodgate_image_errors_total{job="oodgate", code="inference_failed"}[5m])
           )
 
       - alert: OodgateDown
@@ -223,17 +241,17 @@ groups:
           runbook: docs/alerts.md#oodgatedown
       - alert: OodgateServerErrors
         expr: |
-          (sum without (status, code) (oodgate:requests{job="oodgate", status=~"5..", code!="overloaded"}) >= 3)
-          / sum without (status, code) (oodgate:requests{job="oodgate"}) > 0.05
+          clamp_max((oodgate:failures{job="oodgate"} >= 3) / sum without (status, code) (oodgate:requests{job="oodgate"}), 1) > 0.05
         for: 2m
         labels: {severity: critical}
         annotations:
           summary: "{{ $value | humanizePercentage }} of the requests fail inside the service."
           runbook: docs/alerts.md#oodgateservererrors
+      # What is refused before it reaches a model is weighed against all of the traffic.
       - alert: OodgateInputErrors
         expr: |
           (oodgate:bad_inputs{job="oodgate"} >= 3)
-          / sum by (namespace, job, model) (oodgate:bad_inputs{job="oodgate"} or increase(oodgate_decisions_total{job="oodgate"}[5m])) > 0.25
+          / (oodgate:inputs{job="oodgate", model!=""} or sum without (model) (oodgate:inputs{job="oodgate"})) > 0.25
         for: 10m
         labels: {severity: critical}
         annotations:
@@ -241,12 +259,13 @@ groups:
           runbook: docs/alerts.md#oodgateinputerrors
       - alert: OodgateOverloaded
         expr: |
-          (sum by (namespace, job) (oodgate:requests{job="oodgate", code="overloaded"}) >= 3)
+          (sum by (namespace, job) (oodgate:requests{job="oodgate", code=~"overloaded|gave_up"}) >= 3)
           / sum by (namespace, job) (oodgate:requests{job="oodgate"}) > 0.05
+          and sum by (namespace, job) (increase(oodgate_requests_total{job="oodgate", code=~"overloaded|gave_up"}[2m])) > 0
         for: 6m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $value | humanizePercentage }} of the requests are turned away for lack of capacity."
+          summary: "{{ $value | humanizePercentage }} of the requests go unanswered for lack of capacity."
           runbook: docs/alerts.md#oodgateoverloaded
       - alert: OodgateReloadFailed
         expr: max by (namespace, job, model) (oodgate_reload_failed{job="oodgate"}) == 1

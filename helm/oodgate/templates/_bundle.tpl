@@ -16,7 +16,7 @@ args:
   - --out=/mnt/models/bundle
   - --force
   {{- include "oodgate.pin" . | nindent 2 }}
-env:
+{{ include "oodgate.env" . }}
   - name: OODGATE_DOWNLOAD_URL
     {{- if $bundle.download.url }}
     value: {{ quote $bundle.download.url }}

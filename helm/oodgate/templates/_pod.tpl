@@ -34,9 +34,16 @@ resources:
   limits: {memory: 1Gi}
 {{- end }}
 
-{{- define "oodgate.key" -}}
-{{- if .Values.auth.enabled -}}
+{{- define "oodgate.env" -}}
 env:
+  {{- range .Values.env }}
+  - {{ toJson . }}
+  {{- end }}
+{{- end }}
+
+{{- define "oodgate.envWithKey" -}}
+{{ include "oodgate.env" . }}
+{{- if .Values.auth.enabled }}
   - name: OODGATE_API_KEY
     valueFrom:
       secretKeyRef:

@@ -51,6 +51,10 @@ spec:
             - --device
             - {{ include "oodgate.device" . }}
             {{- if or .Values.bundle.name .Values.bundle.id (not $onVolume) }}
+            {{- $installed := lookup "apps/v1" "Deployment" .Release.Namespace (include "oodgate.name" .) }}
+            {{- if and $installed (not .Values.bundle.name) (not (contains "--name=" (toJson $installed.spec))) }}
+            {{- fail "This upgrade would rename the model. Set bundle.name to the name that it has now, which is its folder's." }}
+            {{- end }}
             - {{ printf "--name=%s" (.Values.bundle.name | default .Release.Name) | quote }}
             {{- end }}
             {{- if not .Values.auth.enabled }}
@@ -60,7 +64,7 @@ spec:
             - {{ printf "--%s=%s" $name (kindIs "string" $value | ternary (toString $value) (toJson $value)) | quote }}
             {{- end }}
             {{- include "oodgate.pin" . | nindent 12 }}
-          {{- include "oodgate.key" . | nindent 10 }}
+          {{- include "oodgate.envWithKey" . | nindent 10 }}
           ports:
             - {name: http, containerPort: 8000}
           startupProbe:

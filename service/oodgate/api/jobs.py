@@ -8,14 +8,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from fastapi import Request
-from starlette.requests import ClientDisconnect
 
 from oodgate.api.admission import Admission, Ticket
 from oodgate.api.calls import DEFAULT_SOURCE, Call, call_of
 from oodgate.api.catalog import Catalog, Model
 from oodgate.api.decisions import DecisionLog
 from oodgate.api.metrics import Metrics
-from oodgate.api.refusals import Refusal
+from oodgate.api.refusals import CLIENT_GONE, Refusal
 from oodgate.api.schemas import Choices
 from oodgate.api.uploads import Upload
 from oodgate.errors import ImageError, OodgateError
@@ -139,7 +138,7 @@ async def _while_connected(request: Request, work: Awaitable[list[Result]]) -> l
     try:
         await asyncio.wait([working, gone], return_when=asyncio.FIRST_COMPLETED)
         if not working.done():
-            raise ClientDisconnect
+            raise Refusal(CLIENT_GONE, "gave_up", "The client did not wait for the answer.")
         return working.result()
     finally:
         working.cancel()

@@ -31,12 +31,25 @@ def logged_images(body: bytes, limits: Limits) -> list[Upload]:
 def _contents(body: bytes, limits: Limits) -> Iterator[Content]:
     fields, raw = inputs.split_body(body, _json_length(body))
     match fields:
-        case {"inputs": [{"datatype": str(), "shape": list()}, *_]}:
-            for tensor, own in inputs.with_raw_data(inputs.as_request(fields), raw):
-                if tensor.datatype == "BYTES" or (tensor.datatype, len(tensor.shape)) in _FILES:
+        case {"inputs": [{"datatype": str(), "shape": list()}, *_] as tensors}:
+            # The rest of the request is the model's own affair, and so is a shape such as [-1].
+            request = inputs.as_request({"inputs": list(map(_without_open_axes, tensors))})
+            for tensor, own in inputs.with_raw_data(request, raw):
+                if tensor.datatype == "BYTES" and own is None:
+                    yield from map(from_base64, _strings(tensor.data))
+                elif tensor.datatype == "BYTES" or (tensor.datatype, len(tensor.shape)) in _FILES:
                     yield from inputs.images_in(tensor, own, limits)
         case _:
             yield from map(from_base64, _strings(fields))
+
+
+def _without_open_axes(tensor: Any) -> Any:
+    match tensor:
+        case {"shape": [-1], "data": list(values)}:
+            return tensor | {"shape": [len(values)]}
+        case {"shape": list(shape)}:
+            return tensor | {"shape": [1 if size == -1 else size for size in shape]}
+    return tensor
 
 
 def _json_length(body: bytes) -> int:

@@ -39,6 +39,13 @@ class Metrics:
         self._by_model: list[MetricWrapperBase] = []
 
         self._decisions = self._counter("decisions", "Verdicts on images.", "decision")
+        # Prometheus sees no rise in what a series holds when it first appears, as a new source's
+        # does. This one is there from the start, so the page counts those images too.
+        verdicts = ("model", "decision")
+        self._verdicts = self._add(
+            prometheus.Counter("verdicts", "Of all sources.", verdicts, "oodgate", registry=None),
+            verdicts,
+        )
         self._changes = self._counter("picture_changes", "Images unlike their source's last.")
         self._image_errors = self._counter("image_errors", "Images not scored.", "code")
         self._requests = self._counter("requests", "Answers to POST requests.", "status", "code")
@@ -61,7 +68,9 @@ class Metrics:
 
     def count_verdict(self, model: str, source: str, verdict: Result, reading: Reading) -> None:
         known = self._source(model, source)
-        self._decisions.labels(model, known.label, "ood" if verdict.is_ood else "in").inc()
+        decision = "ood" if verdict.is_ood else "in"
+        self._decisions.labels(model, known.label, decision).inc()
+        self._verdicts.labels(model, decision).inc()
         self._p_values.labels(model, known.label).observe(verdict.p_value or 0)
         if reading.checksum != known.checksum:
             self._changes.labels(model, known.label).inc()
@@ -88,6 +97,7 @@ class Metrics:
             self._p_values.labels(model, name)
             for decision in ("in", "ood"):
                 self._decisions.labels(model, name, decision)
+                self._verdicts.labels(model, decision)
         sources[name].seen = time.monotonic()
         return sources[name]
 

@@ -29,6 +29,10 @@ REQUESTS = {
             {"name": "photo", "shape": [2], "datatype": "BYTES", "data": TEXTS},
         ]
     },
+    "open-shape": {
+        "parameters": {"source": 7},
+        "inputs": [{"name": "photo", "shape": [-1], "datatype": "BYTES", "data": TEXTS}],
+    },
     "binary": binary_request(),
 }
 
@@ -60,6 +64,7 @@ def test_a_models_images_count_under_its_name(client, name):
 def test_a_request_without_images_is_accepted_and_counted(client):
     assert "no encoded image" in log(client, "iris", {"instances": [[6.8, 2.8]]})["ignored"]
     assert "not valid" in log(client, "iris", b'{"instances": [')["ignored"]
+    assert "empty" in log(client, "iris", b"")["ignored"]
     assert metric(client, "oodgate_requests_total", source="iris", code="no_images") == 1
     assert metric(client, "oodgate_decisions_total", source="iris") == 0
 

@@ -74,7 +74,7 @@ def test_an_announced_body_holds_no_memory(client):
 def test_a_full_queue_sheds_load_and_a_gone_client_frees_it(client):
     request = httpx.Request("POST", "/score", files=[("f", SLOW)] * 200)
     body, before = request.read(), metric(client, "oodgate_decisions_total")
-    gone = metric(client, "oodgate_requests_total", status="499")
+    gone = metric(client, "oodgate_requests_total", code="gave_up")
     with sending(client, len(body), body, request.headers["content-type"]):
         wait_for(lambda: metric(client, "oodgate_queued_images") > 4)
         refused = client.post("/score", content=PNG)
@@ -82,5 +82,5 @@ def test_a_full_queue_sheds_load_and_a_gone_client_frees_it(client):
         assert "queue" in refused.json()["error"]["message"]
         assert client.get("/readyz").status_code == 200
     assert metric(client, "oodgate_queued_images") == 0
-    assert metric(client, "oodgate_requests_total", status="499") == gone + 1
+    assert metric(client, "oodgate_requests_total", code="gave_up") == gone + 1
     assert metric(client, "oodgate_decisions_total") == before

@@ -8,6 +8,9 @@ def test_metrics_count_at_the_servers_own_threshold(bundle):
     source = 'cam "1"\n\\{x}'
     with started("serve", bundle, "--tpr", 0.9, "--max-sources", 3) as server:
         client = server.client
+        assert (
+            'oodgate_verdicts_total{decision="ood",model="tiny"} 0' in client.get("/metrics").text
+        )
         files = [("f", NORMAL), ("f", encoded(picture(5000), "BMP")), ("f", ODD), ("f", b"junk")]
         client.post("/score", files=files, params={"source": source, "tpr": 0.02})
         client.post("/score?monitor=false", files={"a": ODD, "b": b"junk"})
@@ -15,6 +18,7 @@ def test_metrics_count_at_the_servers_own_threshold(bundle):
         own = {"model": "tiny", "source": source}
         assert metric(client, "oodgate_decisions_total", decision="in", **own) == 2
         assert metric(client, "oodgate_decisions_total", decision="ood") == 1
+        assert metric(client, "oodgate_verdicts_total", decision="in", model="tiny") == 2
         assert metric(client, "oodgate_picture_changes_total", **own) == 2
         assert metric(client, "oodgate_p_value_count", **own) == 3
         assert metric(client, "oodgate_image_errors_total") == 1

@@ -19,5 +19,5 @@ spec:
         - http://{{ include "oodgate.name" . }}:{{ .Values.service.port }}
         - --device={{ include "oodgate.device" . }}
         {{- include "oodgate.pin" . | nindent 8 }}
-      {{- include "oodgate.key" . | nindent 6 }}
+      {{- include "oodgate.envWithKey" . | nindent 6 }}
       {{- include "oodgate.smallResources" . | nindent 6 }}

@@ -50,6 +50,8 @@ def kserve_route(service: Service) -> APIRouter:
         with ExitStack() as held:
             job = held.enter_context(service.job(request, choices.model, choices))
             body = await whole_body(request, job.ticket, service.limits)
+            if not body:  # the logger passes on a client's GET of the model's status too
+                return Receipt(ignored="The logged request is empty.")
             try:
                 uploads = await parse_aside(
                     lambda: logged_images(body, service.limits), len(body), job.ticket
@@ -74,4 +76,4 @@ async def _score(job: Job, uploads: list[Upload], held: ExitStack) -> None:
         except GraphError as error:
             _log.error("%s", error, extra=event("inference_failed", request_id=job.call.id))
             for _ in uploads:
-                job.service.metrics.count_error(job.model.name, job.call.source, "no_score")
+                job.service.metrics.count_error(job.model.name, job.call.source, "inference_failed")
