@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oodgate.errors import one_line
 from oodgate.images import Pixels
 from oodgate.options import Precision
-from oodgate.runtime.sessions import GraphError, Hardware, open_session
+from oodgate.runtime.sessions import GraphError, Hardware, cause_of, open_session
 
 Outputs = dict[str, NDArray[Any]]
 """A graph's outputs by name: `embedding` and, in a bundle, `score` and perhaps `class`."""
@@ -57,5 +56,5 @@ class Graph:
         try:
             values = self._session.run(None, {INPUT: batch})
         except Exception as error:
-            raise GraphError(f"The {self.precision} graph failed: {one_line(error)}.") from error
+            raise GraphError(f"The {self.precision} graph failed: {cause_of(error)}.") from error
         return {name: value[: len(images)] for name, value in zip(self._names, values, strict=True)}

@@ -1,6 +1,7 @@
 """Open ONNX Runtime sessions on the device that was asked for, and on no other."""
 
 import logging
+import re
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -25,6 +26,12 @@ _log = logging.getLogger(__name__)
 
 class GraphError(OodgateError):
     """ONNX Runtime could not load or run a graph."""
+
+
+def cause_of(error: Exception) -> str:
+    """CUDA's own words come after several lines of C++ signatures."""
+    words = re.search(r"CU[A-Z]+ failure [^;]+|Failed to allocate memory.*", str(error))
+    return words[0].strip() if words else one_line(error)
 
 
 def resolve_device(device: Device) -> Hardware:
@@ -60,7 +67,7 @@ def open_session(model: Path | bytes, device: Hardware) -> ort.InferenceSession:
     try:
         session = ort.InferenceSession(model, options, [provider], enable_fallback=False)
     except Exception as error:
-        raise GraphError(f"ONNX Runtime cannot load the graph: {one_line(error)}.") from error
+        raise GraphError(f"ONNX Runtime cannot load the graph: {cause_of(error)}.") from error
     # Even with fallback off, a provider whose libraries don't load is dropped without an error.
     if session.get_providers()[0] != _PROVIDERS[device]:
         raise GraphError("ONNX Runtime found no GPU driver, or not its CUDA and cuDNN libraries.")

@@ -5,6 +5,7 @@ import pytest
 from oodgate import OodgateError
 from oodgate.bundle import Bundle
 from oodgate.runtime import Probes, select_graph
+from oodgate.runtime.sessions import cause_of
 
 
 @pytest.fixture
@@ -61,3 +62,9 @@ def test_impossible_choices_are_refused(graphs, probes):
     ]:
         with pytest.raises(OodgateError, match=cause):
             select_graph(graphs, probes, device, precision)
+
+
+def test_a_cuda_error_gives_its_cause_and_not_its_signature():
+    cause = "CUDA failure 35: CUDA driver version is insufficient for CUDA runtime version"
+    signature = "/src/cuda_call.cc:154 onnxruntime::CudaCall(ERRTYPE, const char*) " * 9
+    assert cause_of(RuntimeError(f"{signature}{cause} ; GPU=-1 ; hostname=a")) == cause
