@@ -5,7 +5,7 @@ import io
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -51,7 +51,7 @@ def enlarged(photo: bytes, size: tuple[int, int] = (4032, 3024)) -> bytes:
 
 
 def print_table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """In Markdown."""
-    for row in (titles, ["---"] * len(titles), *rows):
-        print("| " + " | ".join(map(str, row)) + " |")
+    """In Markdown, each row as soon as it is ready."""
+    for row in chain([titles, ["---"] * len(titles)], rows):
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
     print(flush=True)

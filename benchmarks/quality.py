@@ -1,6 +1,8 @@
 """Detection quality with default settings, and how well graphs and copies agree."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -70,23 +72,22 @@ def copies(detector: Detector, data: Path) -> list[str]:
 def main() -> None:
     arguments = parser(__doc__).parse_args()
     data = arguments.data
-    detected, agreed, copied = [], [], []
-    for task in TASKS:
-        for labels in (False, True):
-            bundle = fitted(data / f"{task.train}.parquet", arguments.bundles, labels)
-            detector = Detector.load(bundle)
-            name = [task.name, "yes" if labels else "no"]
-            detected.append(name + detection(detector, task, data))
-            copied.append(name + copies(detector, data))
-            if not labels:
-                agreed.append([task.name, *agreement(bundle, task, data)])
 
-    rates = ("near detected", "false alarms", "accuracy")
-    print_table(("fitted on", "labels", "near", *FAR, *rates), detected)
-    graphs = ("float32", "int8", "float16", "same verdict, int8", "same verdict, float16")
-    print_table(("fitted on", *graphs), agreed)
+    def bundle(task: Task, labels: bool = False) -> Path:
+        return fitted(data / f"{task.train}.parquet", arguments.bundles, labels)
+
+    def rows(measure: Callable[[Detector, Task], list[str]]) -> Iterator[list[str]]:
+        for task, labels in product(TASKS, (False, True)):
+            figures = measure(Detector.load(bundle(task, labels)), task)
+            yield [task.name, "yes" if labels else "no", *figures]
+
+    titles = ("fitted on", "labels", "near", *FAR, "near detected", "false alarms", "accuracy")
+    print_table(titles, rows(lambda detector, task: detection(detector, task, data)))
     gaps = ("formats/, widest", "JPEG and PNG, median", "JPEG and PNG, widest")
-    print_table(("fitted on", "labels", *gaps), copied)
+    print_table(("fitted on", "labels", *gaps), rows(lambda detector, _: copies(detector, data)))
+    graphs = ("float32", "int8", "float16", "same verdict, int8", "same verdict, float16")
+    agreed = ([task.name, *agreement(bundle(task), task, data)] for task in TASKS)
+    print_table(("fitted on", *graphs), agreed)
 
 
 if __name__ == "__main__":
