@@ -12,15 +12,15 @@ Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 DROPPED_SHARE = 0.02
 SLOW_UPLOADS = 50
 _SLOW_BYTES_A_SECOND = 2000
-_SECONDS_TO_ANSWER = 120
 
 
 class Flood:
-    def __init__(self, port: int, images: Sequence[bytes]) -> None:
+    def __init__(self, port: int, images: Sequence[bytes], patience: float) -> None:
+        """A client leaves if it has no answer after `patience` seconds."""
         head = b"POST /score HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n"
         requests = {image: head % len(image) + image for image in set(images)}
         self._port, self._requests = port, [requests[image] for image in images]
-        self._random = random.Random(0)
+        self._patience, self._random = patience, random.Random(0)
         self._idle: list[Connection] = []
         self.seconds: dict[int | None, list[float]] = defaultdict(list)
         """How long each answer took, by status. None stands for no answer."""
@@ -45,9 +45,9 @@ class Flood:
         return await asyncio.open_connection("127.0.0.1", self._port)
 
     async def _ask(self, request: bytes) -> None:
-        sent, status = time.perf_counter(), None
+        sent, status, writer = time.perf_counter(), None, None
         with suppress(OSError, EOFError):
-            async with asyncio.timeout(_SECONDS_TO_ANSWER):
+            async with asyncio.timeout(self._patience):
                 while self._idle and self._idle[-1][0].at_eof():
                     self._idle.pop()[1].close()
                 reader, writer = self._idle.pop() if self._idle else await self._connect()
@@ -57,6 +57,8 @@ class Flood:
                 await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
                 status = int(head.split()[1])
                 self._idle.append((reader, writer))
+        if writer and not status:
+            writer.transport.abort()
         self.seconds[status].append(time.perf_counter() - sent)
         if status == 200:
             self.scored_at.append(time.perf_counter())

@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import uvloop
@@ -12,11 +13,14 @@ from benchmarks.load import Server, answers, serving
 
 CLIENTS = 16
 LARGE_EVERY = 20
+TIMEOUTS = (120, 5)
 
 
-def overload(server: Server, images: list[bytes], times: float, seconds: float) -> None:
+def overload(
+    server: Server, images: list[bytes], times: float, seconds: float, patience: float
+) -> list[str]:
     before = server.load(images, CLIENTS, 15).rate
-    flood, health, memory = Flood(server.port, images), [], []
+    flood, health, memory = Flood(server.port, images, patience), [], []
     with ThreadPoolExecutor(1) as pool:
         flooding = pool.submit(uvloop.run, flood.run(times * before, seconds))
         while not flooding.done():
@@ -28,20 +32,13 @@ def overload(server: Server, images: list[bytes], times: float, seconds: float) 
         flooding.result()
     peak = max(before, server.load(images, CLIENTS, 15).rate)
     good = sum(moment < seconds for moment in flood.scored_at) / seconds
-
-    titles = ("peak, requests/s", "sent, a second", "scored, a second", "slowest health check, ms")
-    rates = (f"{peak:.1f}", f"{times * before:.0f}", f"{good:.1f} ({good / peak:.0%} of peak)")
-    figures = (*rates, f"{1000 * max(health):.0f}", f"{max(memory):.0f}")
-    print_table((*titles, "most memory, MB"), [figures])
-    rows = [
-        [
-            status or "none",
-            f"{len(own):,}",
-            *(f"{1000 * x:.0f}" for x in np.quantile(own, [0.5, 1])),
-        ]
+    statuses = (
+        f"{status or 'left'}: {len(own):,} in {np.median(own):.1f} / {max(own):.1f} s"
         for status, own in flood.seconds.items()
-    ]
-    print_table(("status", "answers", "median, ms", "slowest, ms"), rows)
+    )
+    rates = (f"{peak:.1f}", f"{times * before:.0f}", f"{good:.1f} ({good / peak:.0%})")
+    extremes = (f"{max(health):.2f}", f"{max(memory):.0f}")
+    return [f"{patience:g}", *rates, *extremes, "; ".join(sorted(statuses))]
 
 
 def endurance(server: Server, images: list[bytes], requests: int) -> None:
@@ -63,7 +60,9 @@ def main() -> None:
     images = files_in(arguments.data / "grocery/test-known.parquet")
     images[::LARGE_EVERY] = map(enlarged, images[::LARGE_EVERY])
     with serving([*OODGATE, "serve", bundle]) as server:
-        overload(server, images, arguments.times, arguments.seconds)
+        run = partial(overload, server, images, arguments.times, arguments.seconds)
+        titles = ("timeout, s", "peak/s", "sent/s", "scored/s", "slowest health check, s")
+        print_table((*titles, "most MB", "answers: median / slowest"), map(run, TIMEOUTS))
     with serving([*OODGATE, "serve", bundle]) as server:
         endurance(server, images, arguments.requests)
 

@@ -59,7 +59,7 @@ autoscaling:
   enabled: false
   minReplicas: 1
   maxReplicas: 4
-  queuedImages: 64  # the target for each pod
+  queuedImages: 16  # the target for each pod; an overloaded one may hold as few as 32
 
 disruptionBudget:
   enabled: false

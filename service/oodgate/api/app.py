@@ -17,6 +17,7 @@ from oodgate.api.routes.inference import inference_routes
 from oodgate.api.routes.kserve import kserve_route
 from oodgate.api.routes.models import model_routes
 from oodgate.api.routes.score import score_route
+from oodgate.api.shedding import Shedder
 
 
 def create_app(service: Service, keys: Sequence[str], draining: Callable[[], bool]) -> ASGIApp:
@@ -29,7 +30,8 @@ def create_app(service: Service, keys: Sequence[str], draining: Callable[[], boo
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
     )
     answer_errors(app)
-    locked = [Depends(KeyCheck(keys))] if keys else []
+    check_key = KeyCheck(keys) if keys else None
+    locked = [Depends(check_key)] if check_key else []
     app.include_router(score_route(service), dependencies=locked, tags=["Scoring"])
     app.include_router(model_routes(service.catalog), dependencies=locked, tags=["Scoring"])
     app.include_router(inference_routes(service), dependencies=locked, tags=["Platforms"])
@@ -40,4 +42,4 @@ def create_app(service: Service, keys: Sequence[str], draining: Callable[[], boo
     async def home() -> Response:
         return RedirectResponse("docs")
 
-    return Recorder(app, service.metrics.count_request)
+    return Recorder(Shedder(app, service, check_key), service.metrics.count_request)

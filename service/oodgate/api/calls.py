@@ -1,8 +1,8 @@
 """Give each request an id, and record how it ended."""
 
 import logging
+import random
 import re
-import secrets
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -76,4 +76,4 @@ class Recorder:
 def _request_id(headers: Headers) -> str:
     """The caller's own, or that of its CloudEvent, if it is plain enough to be echoed."""
     given = headers.get("x-request-id") or headers.get("ce-id", "")
-    return given if _PLAIN_ID.fullmatch(given) else secrets.token_hex(8)
+    return given if _PLAIN_ID.fullmatch(given) else random.randbytes(8).hex()

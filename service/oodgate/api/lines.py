@@ -4,11 +4,13 @@ import atexit
 import logging
 import queue
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
 _MAX_WAITING = 50_000
 _SECONDS_TO_FLUSH = 3
+_SECONDS_BETWEEN_WRITES = 0.1  # waking this thread for each line costs more than a refusal does
 _log = logging.getLogger(__name__)
 
 
@@ -44,6 +46,7 @@ class LineWriter:
             self._write_all([line for line in batch if line is not None])
             if None in batch:
                 return
+            time.sleep(_SECONDS_BETWEEN_WRITES)
 
     def _write_all(self, lines: list[str]) -> None:
         # A failed write may have left half a line, which must not spoil the next one.

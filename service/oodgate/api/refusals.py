@@ -29,7 +29,7 @@ def malformed(message: str) -> Refusal:
 
 def answer_errors(app: FastAPI) -> None:
     for kind in (Refusal, RequestValidationError, HTTPException, ClientDisconnect, GraphError):
-        app.add_exception_handler(kind, _answer)
+        app.add_exception_handler(kind, answer_error)
 
 
 def _as_refusal(error: Exception) -> Refusal:
@@ -48,7 +48,7 @@ def _as_refusal(error: Exception) -> Refusal:
     return Refusal(503, "inference_failed", str(error))
 
 
-async def _answer(request: Request, error: Exception) -> Response:
+async def answer_error(request: Request, error: Exception) -> Response:
     refusal = _as_refusal(error)
     headers = dict(getattr(error, "headers", None) or {})
     if refusal.status == 503:

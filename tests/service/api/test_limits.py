@@ -14,6 +14,7 @@ SLOW = encoded(picture(size=(1400, 1400)))
 @pytest.fixture(scope="module")
 def client(bundle):
     limits = {
+        "OODGATE_API_KEY": "key",
         "OODGATE_MAX_BODY_MIB": "100",
         "OODGATE_MAX_MEGAPIXELS": "2",
         "OODGATE_MAX_QUEUE": "4",
@@ -21,13 +22,15 @@ def client(bundle):
         "OODGATE_UPLOAD_TIMEOUT": "2",
     }
     with started("serve", bundle, env=os.environ | limits) as server:
+        server.client.headers["Authorization"] = "Bearer key"
         yield server.client
 
 
 @contextmanager
 def sending(client, length, body, kind="image/png"):
     with socket.create_connection(("127.0.0.1", client.base_url.port), 30) as connection:
-        head = f"POST /score HTTP/1.1\r\nHost: x\r\nContent-Type: {kind}\r\n"
+        head = f"POST /score HTTP/1.1\r\nAuthorization: Bearer key\r\nContent-Type: {kind}\r\n"
+        head += "Host: x\r\n"
         connection.sendall(f"{head}Content-Length: {length}\r\n\r\n".encode() + body)
         yield connection
     wait_for(lambda: metric(client, "oodgate_held_bytes") == 0)
@@ -72,14 +75,17 @@ def test_an_announced_body_holds_no_memory(client):
 
 
 def test_a_full_queue_sheds_load_and_a_gone_client_frees_it(client):
-    request = httpx.Request("POST", "/score", files=[("f", SLOW)] * 200)
+    request = httpx.Request("POST", "/score", files=[("f", SLOW)] * 256)
     body, before = request.read(), metric(client, "oodgate_decisions_total")
     gone = metric(client, "oodgate_requests_total", code="gave_up")
     with sending(client, len(body), body, request.headers["content-type"]):
         wait_for(lambda: metric(client, "oodgate_queued_images") > 4)
-        refused = client.post("/score", content=PNG)
+        refused = client.post("/score?source=cam", content=PNG)
         assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")
         assert "queue" in refused.json()["error"]["message"]
+        assert metric(client, "oodgate_requests_total", source="cam", code="overloaded") == 1
+        assert client.post("/score?tpr=x", content=PNG).status_code == 422
+        assert client.post("/score", content=PNG, auth=("", "wrong")).status_code == 401
         assert client.get("/readyz").status_code == 200
     assert metric(client, "oodgate_queued_images") == 0
     assert metric(client, "oodgate_requests_total", code="gave_up") == gone + 1
