@@ -48,7 +48,7 @@ def detection(detector: Detector, task: Task, data: Path) -> list[str]:
 
 def agreement(bundle: Path, task: Task, data: Path) -> list[str]:
     """Each graph's near AUROC, and how many verdicts the fast ones share with float32."""
-    known, near = (files_in(data / f"{path}.parquet") for path in (task.known, task.near))
+    known, near = (files_in(data / f"{path}.parquet", 1000) for path in (task.known, task.near))
     aurocs, verdicts = [], []
     for precision, max_batch in (("float32", 1), ("int8", 1), ("float16", 8)):
         detector = Detector.load(bundle, device="cpu", precision=precision, max_batch=max_batch)

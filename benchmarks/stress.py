@@ -30,13 +30,14 @@ def overload(
             memory.append(server.process.memory_info().rss / 1e6)
             time.sleep(0.25)
         flooding.result()
-    peak = max(before, server.load(images, CLIENTS, 15).rate)
+    after = server.load(images, CLIENTS, 15).rate
     good = sum(moment < seconds for moment in flood.scored_at) / seconds
     statuses = (
         f"{status or 'left'}: {len(own):,} in {np.median(own):.1f} / {max(own):.1f} s"
         for status, own in flood.seconds.items()
     )
-    rates = (f"{peak:.1f}", f"{times * before:.0f}", f"{good:.1f} ({good / peak:.0%})")
+    share = good / np.mean([before, after])
+    rates = (f"{before:.1f}, {after:.1f}", f"{times * before:.0f}", f"{good:.1f} ({share:.0%})")
     extremes = (f"{max(health):.2f}", f"{max(memory):.0f}")
     return [f"{patience:g}", *rates, *extremes, "; ".join(sorted(statuses))]
 
@@ -46,8 +47,8 @@ def endurance(server: Server, images: list[bytes], requests: int) -> None:
     for quarter in range(1, 5):
         while count < requests * quarter / 4:
             count += server.load(images, CLIENTS, 5).count
-        memory[f"{count:,}"] = f"{server.memory_mb():.0f}"
-    print_table(("after requests", *memory), [("memory, MB", *memory.values())])
+        memory[f"{count:,}"] = f"{server.process.memory_info().rss / 1e6:.0f}"
+    print_table(("after requests", *memory), [("resident, MB", *memory.values())])
 
 
 def main() -> None:
@@ -61,7 +62,13 @@ def main() -> None:
     images[::LARGE_EVERY] = map(enlarged, images[::LARGE_EVERY])
     with serving([*OODGATE, "serve", bundle]) as server:
         run = partial(overload, server, images, arguments.times, arguments.seconds)
-        titles = ("timeout, s", "peak/s", "sent/s", "scored/s", "slowest health check, s")
+        titles = (
+            "timeout, s",
+            "peak/s before, after",
+            "sent/s",
+            "scored/s",
+            "slowest health check, s",
+        )
         print_table((*titles, "most MB", "answers: median / slowest"), map(run, TIMEOUTS))
     with serving([*OODGATE, "serve", bundle]) as server:
         endurance(server, images, arguments.requests)
