@@ -5,7 +5,7 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 RUNTIME ?= cpu
 BIN := .venv/bin
 
-BENCHMARKS := bench-quality bench-serving bench-interfaces bench-fitting bench-stress
+BENCHMARKS := bench-quality bench-serving bench-interfaces bench-fitting bench-stress bench-gpu
 
 .PHONY: install demo test test-image bench-alerts $(BENCHMARKS)
 

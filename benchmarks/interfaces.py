@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.harness import OODGATE, enlarged, files_in, fitted, parser, print_table
-from benchmarks.load import serving
+from benchmarks.load import CLIENTS, serving
 from oodgate import Detector
 
 
@@ -22,8 +22,12 @@ def rate(count: int, work: Callable[[], object]) -> float:
 def measure(bundle: Path, images: list[bytes]) -> list[float]:
     detector = Detector.load(bundle)
     pipeline = detector.pipeline
-    batches = [[pipeline.decoder.decode(image).pixels] for image in images]
-    with ThreadPoolExecutor(pipeline.threads) as pool:
+    pixels, step = (
+        [pipeline.decoder.decode(image).pixels for image in images],
+        pipeline.graph.max_batch,
+    )
+    batches = [pixels[at : at + step] for at in range(0, len(pixels), step)]
+    with ThreadPoolExecutor(pipeline.threads if detector.device == "cpu" else 1) as pool:
         bare = rate(len(images), lambda: list(pool.map(pipeline.graph.run, batches)))
     python = rate(len(images), partial(detector.score, images))
     with tempfile.TemporaryDirectory() as folder:
@@ -32,7 +36,7 @@ def measure(bundle: Path, images: list[bytes]) -> list[float]:
         command = [*OODGATE, "score", bundle, folder]
         cli = rate(len(images), partial(subprocess.run, command, check=True, capture_output=True))
     with serving([*OODGATE, "serve", bundle]) as server:
-        http = server.load(images, clients=16, seconds=len(images) / python).rate
+        http = server.load(images, CLIENTS, seconds=max(5, len(images) / python)).rate
     return [bare, python, cli, http]
 
 

@@ -12,7 +12,9 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 
 import psutil
+from joblib import cpu_count
 
+CLIENTS = 8 * cpu_count()
 _SECONDS_TO_START = 120
 _FORM = {"Content-Type": "multipart/form-data; boundary=b7e1f0c94a2d"}
 _FORM_HEAD = b'--b7e1f0c94a2d\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n'

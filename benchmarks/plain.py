@@ -16,7 +16,11 @@ class PlainModel:
     def __init__(self, path: str, threads: int) -> None:
         options = ort.SessionOptions()
         options.intra_op_num_threads = threads
-        self._session = ort.InferenceSession(path, options, ["CPUExecutionProvider"])
+        provider = "CPUExecutionProvider"
+        if "CUDAExecutionProvider" in ort.get_available_providers():
+            provider = "CUDAExecutionProvider"
+            ort.preload_dlls()
+        self._session = ort.InferenceSession(path, options, [provider])
         self._size = self._session.get_inputs()[0].shape[1]
 
     def decode(self, data: bytes) -> np.ndarray:

@@ -6,12 +6,14 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.copies import png_gaps, widest_gap
 from benchmarks.harness import files_in, fitted, parser, print_table
 from oodgate import Detector
 from oodgate.datasets import Dataset
-from oodgate.evaluation import Scored, evaluate, report
+from oodgate.evaluation import evaluate
 
 FAR = {name: f"cifar/ood-{name}" for name in ("tinyimagenet", "svhn", "textures", "places")}
 
@@ -46,6 +48,11 @@ def detection(detector: Detector, task: Task, data: Path) -> list[str]:
     return [percent(share) for share in shares]
 
 
+def near_auroc(scores: ArrayLike, known: int) -> float:
+    """The first `known` scores are of normal images, and the rest of OOD ones."""
+    return roc_auc_score(np.arange(np.size(scores)) >= known, scores)
+
+
 def agreement(bundle: Path, task: Task, data: Path) -> list[str]:
     """Each graph's near AUROC, and how many verdicts the fast ones share with float32."""
     known, near = (files_in(data / f"{path}.parquet", 1000) for path in (task.known, task.near))
@@ -53,9 +60,7 @@ def agreement(bundle: Path, task: Task, data: Path) -> list[str]:
     for precision, max_batch in (("float32", 1), ("int8", 1), ("float16", 8)):
         detector = Detector.load(bundle, device="cpu", precision=precision, max_batch=max_batch)
         results = detector.score(known + near)
-        scores = [result.score for result in results]
-        inside, outside = Scored(scores[: len(known)]), Scored(scores[len(known) :])
-        aurocs.append(report(inside, {"near": outside}, detector.threshold).ood["near"].auroc)
+        aurocs.append(near_auroc([result.score for result in results], len(known)))
         verdicts.append(np.array([result.is_ood for result in results]))
     shared = [np.mean(own == verdicts[0]) for own in verdicts[1:]]
     return [f"{100 * share:.2f}" for share in (*aurocs, *shared)]

@@ -5,10 +5,10 @@ import sys
 from collections import defaultdict
 
 from benchmarks.harness import OODGATE, enlarged, files_in, fitted, parser, print_table
-from benchmarks.load import serving
+from benchmarks.load import CLIENTS, serving
 from benchmarks.stock_export import stock_export
+from oodgate import Detector
 
-CLIENTS = 16
 BASELINE = "LitServe, float32"
 
 
@@ -21,11 +21,12 @@ def main() -> None:
     photos = files_in(arguments.data / "grocery/test-known.parquet")
     large = [enlarged(photo) for photo in photos[:8]]
     peer = (sys.executable, "-m", "benchmarks.litserve_peer")
+    fast = Detector.load(bundle).precision
     commands = {
         "oodgate": (*OODGATE, "serve", bundle),
         BASELINE: (*peer, stock_export(bundle)),
         "LitServe, our float32 graph": (*peer, bundle / "model.onnx"),
-        "LitServe, our int8 graph": (*peer, bundle / "model.int8.onnx"),
+        f"LitServe, our {fast} graph": (*peer, bundle / f"model.{fast}.onnx"),
     }
 
     runs = defaultdict(list)

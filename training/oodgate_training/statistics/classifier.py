@@ -24,10 +24,12 @@ class Classifier(Term):
         labelled = features.classes != UNLABELLED
         if len(features.classes[labelled].unique()) < 2:
             return None
-        model = LogisticRegression(C=10, class_weight="balanced", max_iter=300)
+        model = LogisticRegression(class_weight="balanced", max_iter=300)
+        values, labels = features.values[labelled].numpy(), features.classes[labelled].numpy()
         # It warns of many small classes and of its last iteration; neither harms a probe.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            model.fit(features.values[labelled].numpy(), features.classes[labelled].numpy())
+            # The weight cuts the penalty to a tenth; its own parameter differs between versions.
+            model.fit(values, labels, sample_weight=10)
         directions, biases = torch.from_numpy(model.coef_), torch.from_numpy(model.intercept_)
         if len(directions) == 1:  # two classes share one logit
             directions, biases = (torch.cat([-half, half]) / 2 for half in (directions, biases))
