@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.harness import enlarged
+from benchmarks.harness import enlarged, scores_of
 from oodgate import Detector
 
 GROUPS = (
@@ -27,7 +27,7 @@ GROUPS = (
 def widest_gap(detector: Detector, formats: Path) -> float:
     """Over all groups, in standard deviations of the held-out scores."""
     groups = ([path for name in names for path in formats.rglob(name)] for names in GROUPS)
-    gaps = [np.ptp(_scores(detector, group)) for group in groups]
+    gaps = [np.ptp(scores_of(detector, group)) for group in groups]
     return float(max(gaps) / detector.calibration.scores.std())
 
 
@@ -37,9 +37,5 @@ def png_gaps(detector: Detector, photos: list[bytes]) -> np.ndarray:
     for photo in photos:
         jpeg = enlarged(photo, (2016, 1512))
         Image.open(io.BytesIO(jpeg)).save(png := io.BytesIO(), "PNG", compress_level=0)
-        gaps.append(np.ptp(_scores(detector, [jpeg, png.getvalue()])))
+        gaps.append(np.ptp(scores_of(detector, [jpeg, png.getvalue()])))
     return np.array(gaps) / detector.calibration.scores.std()
-
-
-def _scores(detector: Detector, images: list[Path] | list[bytes]) -> list[float | None]:
-    return [result.score for result in detector.score(images)]

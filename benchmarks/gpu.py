@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import files_in, fitted, parser, print_table
+from benchmarks.harness import files_in, fitted, parser, print_table, scores_of
 from benchmarks.interfaces import rate
 from benchmarks.quality import TASKS, Task, near_auroc
 from oodgate import Detector
@@ -15,13 +15,9 @@ from oodgate.runtime import resolve_device
 PRECISIONS = ("float32", "float16")
 
 
-def scores_of(detector: Detector, images: list[bytes]) -> np.ndarray:
-    return np.array([result.score for result in detector.score(images)])
-
-
 def agreement(bundle: Path, task: Task, data: Path) -> Iterator[list[str]]:
     """Each GPU graph beside float32 on the CPU, and beside itself on one image a call."""
-    known, near = (files_in(data / f"{path}.parquet", 1000) for path in (task.known, task.near))
+    known, near = task.sample(data)
     images = known + near
     reference = Detector.load(bundle, device="cpu", precision="float32")
     exact, threshold = scores_of(reference, images), reference.threshold

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from oodgate import Detector
 from oodgate.datasets import Dataset
 
 OODGATE = (sys.executable, "-m", "oodgate")
@@ -39,6 +40,10 @@ def fitted(train: Path, folder: Path, labels: bool = True) -> Path:
 def files_in(path: Path, count: int | None = None) -> list[bytes]:
     images = (sample.image for sample in islice(Dataset(path), count))
     return [image for image in images if isinstance(image, bytes)]
+
+
+def scores_of(detector: Detector, images: list[Path] | list[bytes]) -> np.ndarray:
+    return np.array([result.score for result in detector.score(images)])
 
 
 def enlarged(photo: bytes, size: tuple[int, int] = (4032, 3024)) -> bytes:

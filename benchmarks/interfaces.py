@@ -22,10 +22,8 @@ def rate(count: int, work: Callable[[], object]) -> float:
 def measure(bundle: Path, images: list[bytes]) -> list[float]:
     detector = Detector.load(bundle)
     pipeline = detector.pipeline
-    pixels, step = (
-        [pipeline.decoder.decode(image).pixels for image in images],
-        pipeline.graph.max_batch,
-    )
+    pixels = [pipeline.decoder.decode(image).pixels for image in images]
+    step = pipeline.graph.max_batch
     batches = [pixels[at : at + step] for at in range(0, len(pixels), step)]
     with ThreadPoolExecutor(pipeline.threads if detector.device == "cpu" else 1) as pool:
         bare = rate(len(images), lambda: list(pool.map(pipeline.graph.run, batches)))

@@ -26,6 +26,10 @@ class Task:
     near: str
     far: dict[str, str]
 
+    def sample(self, data: Path) -> list[list[bytes]]:
+        """The normal and the near-OOD images that graphs are compared on."""
+        return [files_in(data / f"{path}.parquet", 1000) for path in (self.known, self.near)]
+
 
 TASKS = (
     Task("grocery", "grocery/train", "grocery/test-known", "grocery/test-unknown", {}),
@@ -55,7 +59,7 @@ def near_auroc(scores: ArrayLike, known: int) -> float:
 
 def agreement(bundle: Path, task: Task, data: Path) -> list[str]:
     """Each graph's near AUROC, and how many verdicts the fast ones share with float32."""
-    known, near = (files_in(data / f"{path}.parquet", 1000) for path in (task.known, task.near))
+    known, near = task.sample(data)
     aurocs, verdicts = [], []
     for precision, max_batch in (("float32", 1), ("int8", 1), ("float16", 8)):
         detector = Detector.load(bundle, device="cpu", precision=precision, max_batch=max_batch)

@@ -8,6 +8,7 @@ from benchmarks.harness import OODGATE, enlarged, files_in, fitted, parser, prin
 from benchmarks.load import CLIENTS, serving
 from benchmarks.stock_export import stock_export
 from oodgate import Detector
+from oodgate.bundle import Bundle
 
 BASELINE = "LitServe, float32"
 
@@ -21,12 +22,12 @@ def main() -> None:
     photos = files_in(arguments.data / "grocery/test-known.parquet")
     large = [enlarged(photo) for photo in photos[:8]]
     peer = (sys.executable, "-m", "benchmarks.litserve_peer")
-    fast = Detector.load(bundle).precision
+    graphs, fast = Bundle.open(bundle).graphs, Detector.load(bundle).precision
     commands = {
         "oodgate": (*OODGATE, "serve", bundle),
         BASELINE: (*peer, stock_export(bundle)),
-        "LitServe, our float32 graph": (*peer, bundle / "model.onnx"),
-        f"LitServe, our {fast} graph": (*peer, bundle / f"model.{fast}.onnx"),
+        "LitServe, our float32 graph": (*peer, graphs["float32"]),
+        f"LitServe, our {fast} graph": (*peer, graphs[fast]),
     }
 
     runs = defaultdict(list)

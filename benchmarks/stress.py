@@ -9,9 +9,8 @@ import uvloop
 
 from benchmarks.flood import Flood
 from benchmarks.harness import OODGATE, enlarged, files_in, fitted, parser, print_table
-from benchmarks.load import Server, answers, serving
+from benchmarks.load import CLIENTS, Server, answers, serving
 
-CLIENTS = 16
 LARGE_EVERY = 20
 TIMEOUTS = (120, 5)
 
