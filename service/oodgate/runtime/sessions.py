@@ -63,6 +63,8 @@ def open_session(model: Path | bytes, device: Hardware) -> ort.InferenceSession:
     options.intra_op_num_threads = 1
     options.inter_op_num_threads = 1
     options.log_severity_level = 3
+    # On x86 without VNNI the default int8 products overflow. Other CPUs ignore this.
+    options.add_session_config_entry("session.x64quantprecision", "1")
     provider = (_PROVIDERS[device], _CUDA_OPTIONS if device == "cuda" else {})
     try:
         session = ort.InferenceSession(model, options, [provider], enable_fallback=False)
