@@ -49,7 +49,8 @@ def _prepare_process() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     logging.basicConfig(format="%(message)s")
     for codec in ("imagecodecs", "tifffile"):  # a bad image's own error names the cause
-        logging.getLogger(codec).setLevel(logging.CRITICAL)
+        logging.getLogger(codec).addHandler(logging.NullHandler())
+        logging.getLogger(codec).propagate = False
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
 
     from PIL import Image

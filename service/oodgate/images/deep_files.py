@@ -16,6 +16,7 @@ from oodgate.errors import ImageError
 from oodgate.images.depth import Samples, split_alpha
 from oodgate.images.opening import candidate_formats, naming_cause, open_image
 from oodgate.images.orientation import TURNS, pending_turn
+from oodgate.images.tiff_values import read_whole
 
 _PNG_DEPTH_AT = 24
 _WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB = 0, 1, 2
@@ -80,7 +81,7 @@ def _open_tiff(data: bytes) -> DeepFile | None:
         raise ImageError("The TIFF is damaged: its tiles are far larger than the image.")
 
     def load() -> tuple[Samples, Image.Transpose | None]:
-        stored = page.asarray(squeeze=False, maxworkers=1)
+        stored = read_whole(page)
         values = np.moveaxis(stored, 0, -1).reshape(height, width, -1)
         samples = replace(
             split_alpha(values if has_alpha else values[..., :colours]),

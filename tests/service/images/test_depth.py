@@ -8,7 +8,7 @@ from PIL import Image
 
 from oodgate.errors import ImageError
 from oodgate.images import Decoder, ImageSpec
-from tests.support import encoded
+from tests.support import encoded, run
 
 RAMP = np.arange(256).reshape(16, 16)
 COLOUR = np.stack([RAMP, RAMP.T, 255 - RAMP], axis=2)
@@ -130,6 +130,23 @@ def test_a_truncated_deep_file_is_refused(save, share):
     data = save(np.random.default_rng(0).integers(0, 2**16, (16, 16, 3), dtype="uint16"))
     with pytest.raises(ImageError, match="truncated"):
         pixels(data[: int(share * len(data))])
+
+
+def test_a_truncated_tiff_is_refused_with_logging_off(caplog):
+    caplog.set_level("CRITICAL", "tifffile")
+    with pytest.raises(ImageError, match="truncated"):
+        pixels(tiff(RAMP.astype("uint16"), compression="lzw")[:-50])
+
+
+@pytest.mark.parametrize("layout", [{}, {"tile": (16, 16)}])
+def test_a_tiff_with_a_short_segment_is_refused(layout, bundle, tmp_path):
+    path = tmp_path / "short.tif"
+    path.write_bytes(tiff(RAMP.astype("uint16"), compression="lzw", **layout))
+    with tifffile.TiffFile(path, mode="r+") as file:
+        file.pages.first.tags["TileByteCounts" if layout else "StripByteCounts"].overwrite(99)
+    with pytest.raises(ImageError, match="missing"):
+        pixels(path.read_bytes())
+    assert "pixels are missing" in run("score", bundle, path).stdout
 
 
 def test_a_stack_gives_its_count_and_many_bands_are_refused():
