@@ -7,6 +7,7 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 
 from oodgate import Detector
 from tests.support import encoded, metric, picture, started, wait_for
@@ -69,6 +70,8 @@ def test_no_request_is_lost_or_mixes_two_bundles_across_reloads(bundle, other_bu
             with load_on(port) as answers:
                 for source, wanted in [(other_bundle, new), (bundle, old), (other_bundle, new)]:
                     shutil.copytree(source, bundle_copy, dirs_exist_ok=True)
+                    # An answer alone is no proof: it may be a late one from two bundles ago.
+                    wait_for(partial(metric, client, "oodgate_model_info", id=wanted[0]))
                     wait_for(lambda wanted=wanted: answers and verdict(answers[-1]) == wanted)
                 (bundle_copy / "model.int8.onnx").write_bytes(b"")
                 wait_for(lambda: metric(client, "oodgate_reload_failed", model="copy"))
