@@ -1,11 +1,8 @@
 # Targets: cpu (the default), gpu and train. See docs/deployment.md.
-ARG BASE=debian:trixie-slim
+ARG BASE=python:3.14-slim-trixie
 
 FROM ${BASE} AS base
-RUN apt-get update \
- && apt-get install --yes --no-install-recommends ca-certificates python3-venv \
- && rm -rf /var/lib/apt/lists/* \
- && python3 -m venv /opt/oodgate \
+RUN python3 -m venv /opt/oodgate \
  && useradd --uid 10001 --user-group --create-home oodgate \
  && install --directory --owner oodgate --group oodgate /models /var/lib/oodgate
 ENV PATH=/opt/oodgate/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin \

@@ -1,6 +1,6 @@
-# The first Python of 3.11 or later on the PATH.
-PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.11; do \
-	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
+# ONNX Runtime has no build for a later Python yet.
+VERSION := $(shell cat .python-version)
+PYTHON ?= $(shell command -v python$(VERSION))
 # cpu or gpu: which ONNX Runtime to install. Delete .venv before changing it.
 RUNTIME ?= cpu
 BIN := .venv/bin
@@ -32,7 +32,7 @@ $(BENCHMARKS): bench-%: .venv/.with-bench
 	$(BIN)/python -m benchmarks.$* "$(DATA)"
 
 $(BIN)/pip:
-	$(if $(PYTHON),,$(error oodgate needs Python 3.11 or later: make PYTHON=/path/to/python))
+	$(if $(PYTHON),,$(error oodgate needs Python $(VERSION): make PYTHON=/path/to/python))
 	$(PYTHON) -m venv .venv
 
 .venv/.with-%: pyproject.toml | $(BIN)/pip

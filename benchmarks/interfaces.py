@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import batched
 from pathlib import Path
 
 from benchmarks.harness import OODGATE, enlarged, files_in, fitted, parser, print_table
@@ -23,8 +24,7 @@ def measure(bundle: Path, images: list[bytes]) -> list[float]:
     detector = Detector.load(bundle)
     pipeline = detector.pipeline
     pixels = [pipeline.decoder.decode(image).pixels for image in images]
-    step = pipeline.graph.max_batch
-    batches = [pixels[at : at + step] for at in range(0, len(pixels), step)]
+    batches = list(batched(pixels, pipeline.graph.max_batch, strict=False))
     with ThreadPoolExecutor(pipeline.threads if detector.device == "cpu" else 1) as pool:
         bare = rate(len(images), lambda: list(pool.map(pipeline.graph.run, batches)))
     python = rate(len(images), partial(detector.score, images))

@@ -29,7 +29,7 @@ class Traffic:
         images_a_minute: float,
         phases: list[tuple[int, float | None]],
         step_seconds: int = 30,
-    ) -> "Traffic":
+    ) -> Traffic:
         """Each phase is its minutes and its OOD rate, or None for normal traffic."""
         # With uniform scores, the share of normal images above a threshold is 1 - threshold.
         normal = 1 - Calibration(random.random(HELD_OUT)).threshold(1 - EXPECTED)

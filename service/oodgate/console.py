@@ -3,12 +3,10 @@
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 from rich import progress
 from rich.console import Console
 
-Item = TypeVar("Item")
 SECONDS_BETWEEN_LOG_LINES = 10
 
 
@@ -21,7 +19,7 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 
 
-def track(items: Iterable[Item], task: str, total: int) -> Iterator[Item]:
+def track[Item](items: Iterable[Item], task: str, total: int) -> Iterator[Item]:
     """Pass `items` through, with a bar on a terminal and an occasional line in a log."""
     if sys.stderr.isatty():
         columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())

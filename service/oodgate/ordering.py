@@ -3,13 +3,9 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Value = TypeVar("Value")
 
 
-def in_order(
+def in_order[Item, Value](
     submit: Callable[[Item], Future[Value]], items: Iterable[Item], window: int
 ) -> Iterator[tuple[Item, Value]]:
     """Yield each item with its result, reading at most `window` items ahead."""

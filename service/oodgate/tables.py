@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Callable, Iterable
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 
 from oodgate.errors import OodgateError
@@ -64,7 +64,7 @@ def _write_parquet(results: Iterable[Result], path: Path) -> None:
     )
     rows = (result.model_dump() for result in results)
     with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
-        while group := list(islice(rows, _ROWS_A_GROUP)):
+        for group in batched(rows, _ROWS_A_GROUP, strict=False):
             writer.write_table(pa.Table.from_pylist(group, schema))
 
 

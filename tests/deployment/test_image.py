@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import ssl
+import sys
 
 import pytest
 
@@ -17,7 +18,8 @@ CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 
 
 class Image:
-    """Needs no container engine and no registry: the base is Debian, bootstrapped."""
+    """Needs no container engine and no registry: the base is bootstrapped Debian, with this
+    Python in /usr/local, as in the official Python image."""
 
     def __init__(self, folder):
         storage = (f"--root={folder}/store", f"--runroot={folder}/run", "--storage-driver=vfs")
@@ -32,6 +34,7 @@ class Image:
         succeed(*base, command=[tool("debootstrap")])
         container = self.call("from", "scratch")
         self.call("add", container, folder / "debian", "/")
+        self.call("add", container, os.path.realpath(sys.base_prefix), "/usr/local")
         self.call("commit", "--rm", container, "base")
         # pip trusts what this machine trusts, which matters behind a proxy.
         trust = f"--volume={ssl.get_default_verify_paths().cafile}:{CERTIFICATES}:ro"

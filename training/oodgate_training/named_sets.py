@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +55,7 @@ def named_set(argument: str) -> Path:
         except (OSError, RuntimeError) as error:
             raise OodgateError(f"Cannot download {argument}: {one_line(error)}.") from error
         with replacing(path, b"image") as draft, pq.ParquetWriter(draft, _SCHEMA) as writer:
-            while group := list(islice(rows, _ROWS_A_GROUP)):
+            for group in batched(rows, _ROWS_A_GROUP, strict=False):
                 writer.write_table(pa.Table.from_pylist(group, _SCHEMA))
     return path
 

@@ -39,7 +39,7 @@ class Admission:
             raise Refusal(503, "overloaded", "The queue is full. Try again shortly.")
 
     @contextmanager
-    def ticket(self, model: str) -> Iterator["Ticket"]:
+    def ticket(self, model: str) -> Iterator[Ticket]:
         self.require_room(1)  # before the body is read
         ticket = Ticket(self, model)
         try:

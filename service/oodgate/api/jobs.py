@@ -34,7 +34,7 @@ class Service:
     decisions: DecisionLog | None
 
     @contextmanager
-    def job(self, request: Request, name: str | None, choices: Choices) -> Iterator["Job"]:
+    def job(self, request: Request, name: str | None, choices: Choices) -> Iterator[Job]:
         """The job keeps its bundle to the end, whatever is loaded meanwhile."""
         call, model = call_of(request.scope), self.catalog.choose(name)
         call.model, call.bundle = model.name, model.id

@@ -5,13 +5,11 @@ import base64
 import json
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from oodgate.api.admission import Ticket
 from oodgate.api.refusals import Refusal, malformed
 from oodgate.errors import ImageError, one_line
-
-Parsed = TypeVar("Parsed")
 
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s{0,256}[{\["]')
 _URL_SAFE = bytes.maketrans(b"-_", b"+/")
@@ -21,7 +19,7 @@ def is_json(body: bytes) -> bool:
     return bool(_JSON_START.match(body))
 
 
-async def parse_aside(parse: Callable[[], Parsed], size: int, ticket: Ticket) -> Parsed:
+async def parse_aside[Parsed](parse: Callable[[], Parsed], size: int, ticket: Ticket) -> Parsed:
     """Run `parse` off the event loop, with room for the text and the strings in it."""
     ticket.hold(2 * size)
     return await asyncio.to_thread(parse)

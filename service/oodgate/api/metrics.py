@@ -4,7 +4,6 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import prometheus_client as prometheus
 from prometheus_client.metrics import MetricWrapperBase
@@ -12,8 +11,6 @@ from prometheus_client.metrics import MetricWrapperBase
 from oodgate.api.calls import DEFAULT_SOURCE, Call
 from oodgate.results import Result
 from oodgate.runtime import Reading
-
-Family = TypeVar("Family", bound=MetricWrapperBase)
 
 OTHER_SOURCES = "other"
 _SECONDS_TO_KEEP_A_PLACE = 24 * 3600
@@ -126,7 +123,7 @@ class Metrics:
         family = prometheus.Histogram(name, text, names, "oodgate", registry=None, buckets=buckets)
         return self._add(family, names)
 
-    def _add(self, family: Family, labels: Sequence[str]) -> Family:
+    def _add[Family: MetricWrapperBase](self, family: Family, labels: Sequence[str]) -> Family:
         self.registry.register(family)
         self._by_model.append(family)
         if "source" in labels:

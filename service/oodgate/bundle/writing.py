@@ -72,5 +72,5 @@ def _bundle_files(folder: Path) -> set[str] | None:
     try:
         fields = json.loads((folder / MANIFEST_FILE).read_bytes())
         return {MANIFEST_FILE, *fields["files"]} if "format_version" in fields else None
-    except (OSError, KeyError, TypeError, ValueError):
+    except OSError, KeyError, TypeError, ValueError:
         return None

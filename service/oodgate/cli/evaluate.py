@@ -61,7 +61,7 @@ def _named(pairs: Sequence[str]) -> dict[str, list[str]]:
     return sets
 
 
-def _show(report: "Report", tpr: float) -> None:
+def _show(report: Report, tpr: float) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table

@@ -30,7 +30,7 @@ def inspect(
         show(opened)
 
 
-def show(bundle: "Bundle") -> None:
+def show(bundle: Bundle) -> None:
     from oodgate.summary import Summary
 
     summary, image = Summary.of(bundle, bundle.manifest.tpr), bundle.manifest.image

@@ -65,7 +65,7 @@ def _is_parquet(path: Path) -> bool:
     return path.suffix.lower() == ".parquet"
 
 
-def _table(file: Path) -> "ParquetImages | None":
+def _table(file: Path) -> ParquetImages | None:
     if not _is_parquet(file):
         return None
     from oodgate.datasets.parquet import ParquetImages  # Arrow is slow to import

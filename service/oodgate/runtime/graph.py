@@ -1,6 +1,7 @@
 """One graph on one device, with the batch sizes that it runs at."""
 
 from collections.abc import Sequence
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -41,8 +42,7 @@ class Graph:
 
     def run(self, images: Sequence[Pixels] | Pixels) -> Outputs:
         """The outputs for any number of images, one row each."""
-        step = self.max_batch
-        calls = [self._call(images[at : at + step]) for at in range(0, len(images), step)]
+        calls = [self._call(batch) for batch in batched(images, self.max_batch, strict=False)]
         return {name: np.concatenate([call[name] for call in calls]) for name in self._names}
 
     def warm(self, image: Pixels) -> None:
@@ -50,7 +50,7 @@ class Graph:
         for size in self.batch_sizes:
             self._call([image] * size)
 
-    def _call(self, images: Sequence[Pixels] | Pixels) -> Outputs:
+    def _call(self, images: Sequence[Pixels]) -> Outputs:
         size = next(size for size in self.batch_sizes if size >= len(images))
         batch = np.stack([*images, *[images[0]] * (size - len(images))])
         try:

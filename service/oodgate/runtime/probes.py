@@ -35,7 +35,7 @@ class Probes:
     expected: Outputs
 
     @classmethod
-    def from_arrays(cls, arrays: Outputs) -> "Probes":
+    def from_arrays(cls, arrays: Outputs) -> Probes:
         return cls(arrays["pixels"], {key: arrays[key] for key in arrays if key != "pixels"})
 
     def to_arrays(self) -> Outputs:

@@ -93,7 +93,7 @@ def _flat(tensor: Tensor) -> list[Any]:
 def _octets(tensor: Tensor) -> bytes:
     try:
         return bytes(_flat(tensor))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise malformed("UINT8 data must be whole numbers from 0 to 255.") from None
 
 
